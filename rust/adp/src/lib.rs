@@ -1,0 +1,4 @@
+//! Approximate dynamic programming around the post-decision state (Powell, 2008).
+
+pub mod aggregation;
+pub mod stepsize;
