@@ -38,18 +38,21 @@ impl Network {
     /// Each node starts by sending its supply to the root, or taking its demand (a negative supply)
     /// from there, at no cost.
     pub fn new(supplies: &[f64], is_whole: bool) -> Self {
+        let mut network =
+            Self { arcs: Vec::new(), tree: Tree::star(0), scale: 0.0, next_to_price: 0, is_whole };
+        network.restart(supplies);
+        network
+    }
+
+    /// Begins another problem, as [`new`](Self::new) does, in the same memory.
+    pub fn restart(&mut self, supplies: &[f64]) {
         let root = supplies.len() as u32;
-        let arcs = (0..).zip(supplies).map(|(node, &supply)| {
+        self.arcs.clear();
+        self.arcs.extend((0..).zip(supplies).map(|(node, &supply)| {
             let (tail, head) = if supply >= 0.0 { (node, root) } else { (root, node) };
             Arc { tail, head, cost: 0.0, capacity: f64::INFINITY, flow: supply.abs(), freedom: 0.0 }
-        });
-        Self {
-            arcs: arcs.collect(),
-            tree: Tree::star(supplies.len()),
-            scale: 0.0,
-            next_to_price: 0,
-            is_whole,
-        }
+        }));
+        (self.tree, self.scale, self.next_to_price) = (Tree::star(supplies.len()), 0.0, 0);
     }
 
     /// Sets the cost of the arcs between `nodes` and the root.
@@ -62,7 +65,17 @@ impl Network {
         }
     }
 
-    /// `capacity` must be positive.
+    /// Makes the arcs that the nodes began with dearer than any path of the added ones, so that they
+    /// keep flow only if there is no other way. Call it after the last [`add_arc`](Self::add_arc).
+    pub fn forbid_root_arcs(&mut self) {
+        let nodes = self.tree.root() as usize;
+        let dearest = self.arcs[nodes..].iter().map(|arc| arc.cost.abs()).fold(0.0, f64::max);
+        let cost = if dearest > 0.0 { dearest * (nodes + 1) as f64 } else { 1.0 };
+        (0..nodes).for_each(|node| self.set_root_costs(&[node], cost));
+    }
+
+    /// `capacity` must be positive. The root is the node after the last.
+    #[inline]
     pub fn add_arc(&mut self, tail: usize, head: usize, cost: f64, capacity: f64) {
         self.arcs.push(Arc {
             tail: tail as u32,

@@ -1,0 +1,96 @@
+//! The value of the post-decision state: a concave function of each entry, in each period.
+
+use crate::concave::{Concave, Observation, Repair};
+use crate::stepsize::{Memory, Stepsize};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    Linear,
+    Piecewise {
+        repair: Repair,
+        most_segments: usize,
+        /// After n observations a window is 1 / (1 + n / `narrowing`) of its first width.
+        narrowing: f64,
+    },
+}
+
+/// How far to each side of an amount its observed slopes are applied.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub first: f64,
+    /// Every width is a multiple of this, and at least this.
+    pub grain: f64,
+}
+
+impl Window {
+    /// An amount to explore in place of `amount`: from 0 to twice that, and a little more.
+    pub fn scattered(&self, amount: f64, share: f64) -> f64 {
+        (share * (2.0 * amount / self.grain + 3.0)).floor() * self.grain
+    }
+}
+
+#[derive(Clone)]
+pub struct Values {
+    /// By period, then level, then entry. A level is a class of what is known of the parameters.
+    pub functions: Vec<Concave>,
+    pub memories: Vec<Memory>,
+    pub levels: usize,
+    /// One for each entry.
+    pub windows: Vec<Window>,
+    pub shape: Shape,
+    pub stepsize: Stepsize,
+}
+
+impl Values {
+    fn first(&self, period: usize, level: usize) -> usize {
+        (period * self.levels + level) * self.windows.len()
+    }
+
+    pub fn at(&self, period: usize, level: usize) -> &[Concave] {
+        &self.functions[self.first(period, level)..][..self.windows.len()]
+    }
+
+    /// Learns from the slopes seen, one period on, around each entry of `post`.
+    pub fn learn(&mut self, period: usize, level: usize, post: &[f64], slopes: &Slopes) {
+        let first = self.first(period, level);
+        for (entry, &at) in post.iter().enumerate() {
+            let left = if at > 0.0 { slopes.left[entry] } else { f64::NAN };
+            let seen = Observation { at: at.max(0.0), left, right: slopes.right[entry] };
+            self.learn_one(first + entry, self.windows[entry], seen);
+        }
+    }
+
+    fn learn_one(&mut self, index: usize, window: Window, mut seen: Observation) {
+        let (function, memory) = (&mut self.functions[index], &mut self.memories[index]);
+        let left_error = seen.left - function.left_slope(seen.at);
+        let right_error = seen.right - function.right_slope(seen.at);
+        let error = match (left_error.is_finite(), right_error.is_finite()) {
+            (true, true) => (left_error + right_error) / 2.0,
+            (true, false) => left_error,
+            (false, true) => right_error,
+            (false, false) => return,
+        };
+        let earlier = memory.count;
+        let step = self.stepsize.next(memory, error);
+        let Shape::Piecewise { repair, most_segments, narrowing } = self.shape else {
+            *function = Concave::linear(function.right_slope(0.0) + step * error);
+            return;
+        };
+        // Sampling noise can reverse the two, as when units change at random.
+        if seen.left < seen.right && (seen.left + seen.right).is_finite() {
+            let mean = (seen.left + seen.right) / 2.0;
+            (seen.left, seen.right) = (mean, mean);
+        }
+        let grains = (window.first / (1.0 + earlier / narrowing) / window.grain).floor();
+        let width = grains.max(1.0) * window.grain;
+        function.update(seen, width, step, repair);
+        function.simplify(most_segments, seen.at, width);
+    }
+}
+
+/// For each entry, what its last unit is worth and what one more would be.
+#[derive(Clone, Debug, Default)]
+pub struct Slopes {
+    pub left: Vec<f64>,
+    pub right: Vec<f64>,
+}
