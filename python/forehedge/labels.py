@@ -14,6 +14,18 @@ from forehedge.errors import InputError
 _MOST_SUGGESTED_FROM = 10_000
 
 
+def as_label(saved: Any) -> Hashable:
+    """A label as it was before JSON, which turns a tuple into a list."""
+    return tuple(map(as_label, saved)) if isinstance(saved, list) else saved
+
+
+def plain_label(label: object) -> object:
+    """For `json.dumps(default=)`: numpy's numbers as Python's."""
+    if isinstance(label, np.integer | np.floating | np.bool_):
+        return label.item()
+    raise TypeError(f"{label!r:.40} is a {type(label).__name__}")
+
+
 class Labels:
     """Distinct names for the positions 0, 1, …. Without names, each position names itself."""
 

@@ -97,6 +97,8 @@ class Outcomes:
     """One for each policy, or none."""
     trial_measures: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     """Measures of the trial itself, such as the error of its prediction: one number each."""
+    notes: Sequence[str] = ()
+    """Sentences that a reader must know to judge any of the scores."""
 
     def remarks_on(self, policy: int) -> Remarks:
         return self.remarks[policy] if self.remarks else Remarks()

@@ -17,6 +17,7 @@ _COMMANDS = {
     "demo": "Compare the matching rules on a built-in example.",
     "infer": "Answer a query on a Bayesian or Markov network.",
     "simulate": "Score online rules against hindsight on your own data.",
+    "train": "Learn a policy for a model of resources, by approximate dynamic programming.",
 }
 
 

@@ -86,6 +86,7 @@ def _notes(report: Report) -> Iterator[str]:
         yield f"{kind}: {_mean(report.hindsight)}. {direction}"
     if 0 < report.measures.get("exact", 0) < 1:
         yield f"The bound is the optimum itself in {report.measures['exact']:.1%} of the trials."
+    yield from report.notes
     yield from _verdict(report)
     guarantees = [
         s.guarantee for s in report.values() if s.guarantee and not s.guarantee.failed_premise

@@ -53,6 +53,7 @@ class Report(Displayed, Mapping[str, Score]):
         self.measures = statistics.measures
         self.hindsight = statistics.hindsight
         self.hindsight_is_bound = statistics.hindsight_is_bound
+        self.notes = statistics.notes
 
     def __getitem__(self, name: str) -> Score:
         return self._scores[self._known(name)]

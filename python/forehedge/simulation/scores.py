@@ -83,6 +83,7 @@ class Statistics:
         self.trials = summary["trials"]
         self.maximize = overall.maximize
         self.hindsight_is_bound = overall.hindsight_is_bound
+        self.notes = tuple(overall.notes)
         self.hindsight = None if overall.hindsight is None else self._plain_score(self._policies)
 
     def score(self, policy: int) -> Score:

@@ -20,11 +20,15 @@ pub struct Cell {
 impl Cell {
     pub const FIELDS: usize = 4 + Memory::FIELDS;
 
+    /// A cell that starts at NaN has no opinion, and takes its first observation whole.
     pub fn starting_at(value: f64) -> Self {
         Self { value, ..Self::default() }
     }
 
     pub fn observe(&mut self, observation: f64, stepsize: Stepsize) {
+        if self.value.is_nan() {
+            self.value = observation;
+        }
         let error = observation - self.value;
         let step = stepsize.next(&mut self.memory, error);
         self.value += step * error;

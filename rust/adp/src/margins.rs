@@ -52,7 +52,8 @@ impl Search {
             labels.resize(root, Response { gain: f64::NEG_INFINITY, shift: None });
         }
         self.steps.clear();
-        for (index, arc) in network.arcs().iter().enumerate().skip(root) {
+        let arcs = network.arcs().iter().enumerate().skip(root);
+        for (index, arc) in arcs.filter(|(_, arc)| arc.tail != arc.head) {
             let mut open = |from: u32, to: u32, gain: f64, rises: bool| {
                 let label = match root as u32 {
                     root if to == root => &mut self.outward[from as usize],

@@ -2,6 +2,7 @@
 //!
 //! Each area is a submodule, whose type stub is `python/forehedge/_core/AREA.pyi`.
 
+mod adp;
 mod arrays;
 mod assignment;
 mod calls;
@@ -14,6 +15,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    add_area(module, "adp", adp::register)?;
     add_area(module, "assignment", assignment::register)?;
     add_area(module, "inference", inference::register)?;
     add_area(module, "online", online::register)?;

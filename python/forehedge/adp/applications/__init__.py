@@ -1,0 +1,1 @@
+"""Ready models that start from a dated table."""

@@ -1,0 +1,1 @@
+"""General problems, given by transition functions and a list of actions in each state."""

@@ -1,0 +1,145 @@
+"""Values with one number for each state, or each group of states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forehedge._core.adp import Cells
+from forehedge.adp.processes.policy import Lesson, ProcessPolicy
+from forehedge.adp.randomness.draws import Floats
+from forehedge.adp.stepsizes import Constant, Harmonic, Stepsize
+from forehedge.adp.trained import Approximation, Arrays, Settings
+from forehedge.arguments import real_number
+from forehedge.errors import InputError
+
+_MOST_ROWS_REMEMBERED = 100_000
+
+
+@dataclass(frozen=True)
+class Lookup(Approximation):
+    """One number for each post-decision state and period.
+
+    Parameters
+    ----------
+    aggregate
+        Functions from a post-decision state to ever coarser groups. Every group learns from its
+        members, and a state's value is a blend that favours the more reliable estimates.
+    initial
+        The value of a state that was never visited. By default such a state is not chosen, except
+        to explore. An optimistic value makes the policy try everything.
+    average
+        Learn from the mean over all outcomes, not the one that was drawn: slower steps, no noise.
+        The default is to do so if the process lists its outcomes and nothing is aggregated.
+    """
+
+    aggregate: Sequence[Callable[[Any], Hashable]] = ()
+    initial: float | None = None
+    average: bool | None = None
+
+    def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
+        return _LookupPolicy(model, settings, self)
+
+
+@dataclass(frozen=True)
+class PreDecision(Approximation):
+    """Classical ADP: one number for each state, with an expectation inside every decision.
+
+    The process must list its outcomes. `initial` is as in `Lookup`.
+    """
+
+    initial: float | None = None
+
+    def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
+        return _PreDecisionPolicy(model, settings, self.initial)
+
+
+class _TablePolicy(ProcessPolicy):
+    def __init__(self, model: Any, settings: Settings, initial: float | None) -> None:
+        super().__init__(model, settings)
+        self._initial = np.nan if initial is None else model.sign * real_number("initial", initial)
+        self._groupings: Sequence[Callable[[Any], Hashable]] = ()
+        self._cell_of: dict[Hashable, int] = {}
+        self._rows: dict[Hashable, NDArray[np.uintp]] = {}
+
+    def _make_cells(self, default: Stepsize) -> None:
+        self._rule = (self.settings.stepsize or default).rule
+        self._cells = Cells(self._rule, self._initial, np.empty(0))
+
+    def rows(self, period: int, states: Sequence[Hashable]) -> NDArray[np.uintp]:
+        """The cells of each state, finest first."""
+        key = period, *states
+        if key not in self._rows:
+            if len(self._rows) == _MOST_ROWS_REMEMBERED:
+                self._rows.clear()
+            groups = ([state, *(group(state) for group in self._groupings)] for state in states)
+            cells = [[self._cell((period, *each)) for each in enumerate(row)] for row in groups]
+            self._rows[key] = np.array(cells, np.uintp)
+        return self._rows[key]
+
+    def _cell(self, key: Hashable) -> int:
+        return self._cell_of.setdefault(key, len(self._cell_of))
+
+    def arrays(self) -> Arrays:
+        keys = np.fromiter(self._cell_of, object, len(self._cell_of))
+        return {**super().arrays(), "cells": self._cells.saved(), "keys": keys}
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(arrays)
+        self._cell_of = {key: cell for cell, key in enumerate(arrays["keys"])}
+        self._cells = Cells(self._rule, self._initial, arrays["cells"])
+
+
+class _LookupPolicy(_TablePolicy):
+    def __init__(self, model: Any, settings: Settings, lookup: Lookup) -> None:
+        super().__init__(model, settings, lookup.initial)
+        if not isinstance(lookup.aggregate, Sequence) or not all(map(callable, lookup.aggregate)):
+            raise InputError("aggregate must be a list of functions of a post-decision state")
+        self._groupings, self._averages = lookup.aggregate, lookup.average
+        if lookup.average is None:
+            self._averages = self.model.sample is None and not lookup.aggregate
+        self._make_cells(Constant(1) if self._averages and not lookup.aggregate else Harmonic(20))
+
+    def futures(self, period: int, posts: Sequence[Hashable]) -> Floats:
+        return self._cells.estimates(self.rows(period, posts))[0]
+
+    def detour(self, period: int, posts: Sequence[Hashable], share: float) -> int:
+        visits = self._cells.estimates(self.rows(period, posts))[1]
+        rarest = np.flatnonzero(visits == visits.min())
+        return int(rarest[int(share * len(rarest))])
+
+    def take(self, lesson: Lesson) -> None:
+        value = lesson.value
+        if self._averages:
+            states, chances, _ = self.model.prospects(lesson.period, lesson.post)
+            values = (self.best(self.model, lesson.period, state)[1] for state in states)
+            value = sum(chance * each for chance, each in zip(chances, values, strict=True))
+        cells = self.rows(lesson.period_of_post(self.model), [lesson.post])
+        self._cells.observe(cells[0].tolist(), value)
+
+
+class _PreDecisionPolicy(_TablePolicy):
+    def __init__(self, model: Any, settings: Settings, initial: float | None) -> None:
+        super().__init__(model, settings, initial)
+        if self.model.sample is not None:
+            raise InputError("PreDecision needs the process to list its `outcomes`; use Lookup")
+        self._make_cells(Harmonic(20) if settings.double_pass else Constant(1))
+
+    def futures(self, period: int, posts: Sequence[Hashable]) -> Floats:
+        following = self.model.next_period(period) or 0
+        return np.array([self._expected(following, post) for post in posts])
+
+    def _expected(self, period: int, post: Hashable) -> float:
+        """The mean over the states that have a value."""
+        states, chances, _ = self.model.prospects(period, post)
+        values = self._cells.estimates(self.rows(period, states))[0].tolist()
+        known = [each for each in zip(chances, values, strict=True) if each[1] == each[1]]
+        weight = sum(chance for chance, _ in known)
+        return sum(chance * value for chance, value in known) / weight if known else np.nan
+
+    def take(self, lesson: Lesson) -> None:
+        self._cells.observe(self.rows(lesson.period, [lesson.state])[0].tolist(), lesson.value)

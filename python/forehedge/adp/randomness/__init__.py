@@ -1,0 +1,1 @@
+"""The numbers of a model that vary: by period, at random, or both."""

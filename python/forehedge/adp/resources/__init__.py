@@ -1,0 +1,1 @@
+"""Models whose state is a vector of amounts and whose stages are linear programs."""

@@ -1,0 +1,129 @@
+"""Values that are sums of concave functions, and are learned from marginal values."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from forehedge.adp.randomness.draws import Floats
+from forehedge.adp.randomness.series import ANY
+from forehedge.adp.resources.form import Form
+from forehedge.adp.resources.levels import By
+from forehedge.adp.resources.names import InTransit
+from forehedge.adp.resources.slope_policy import Fit, SlopePolicy
+from forehedge.adp.trained import Approximation, Settings
+from forehedge.arguments import real_number, whole_number
+from forehedge.errors import InputError, LimitError
+
+MAX_RIDGE_ENTRIES = 2000
+
+
+@dataclass(frozen=True)
+class Linear(Approximation):
+    """One worth a unit for each resource and period. Quick, but it tends to all or nothing.
+
+    `by` and `initial` are as in `PiecewiseLinear`.
+    """
+
+    by: By = None
+    initial: float = 0.0
+
+    def policy(self, model: Any, settings: Settings) -> SlopePolicy:
+        fit = Fit(self.by, real_number("initial", self.initial, *ANY), None, 0.0, None)
+        return SlopePolicy(model, settings, fit, relax=True)
+
+
+@dataclass(frozen=True)
+class PiecewiseLinear(Approximation):
+    """A concave function of the amount of each resource, in each period.
+
+    Parameters
+    ----------
+    method
+        "cave" applies each observed slope over a window that narrows as training goes on. "leveling"
+        and "spar" apply it to one unit, and restore concavity by leveling or by least squares;
+        they learn slowly where amounts run into the hundreds.
+    by
+        Parameters whose classes each get their own functions: names, or a dict of the values at
+        which classes change. The default is the Markov parameters, if they make at most 12 classes.
+    initial
+        The worth of a unit before any is learned. A high one makes the policy explore.
+    window
+        The first width of CAVE's window. By default it follows the size of each resource.
+    segments
+        The most in one function. Beyond it, the least important neighbours are merged.
+    relax
+        Accept a `LinearModel` with integer variables, and learn from its relaxation.
+    """
+
+    method: Literal["cave", "leveling", "spar"] = "cave"
+    by: By = field(default=None, kw_only=True)
+    initial: float = field(default=0.0, kw_only=True)
+    window: float | None = field(default=None, kw_only=True)
+    segments: int = field(default=40, kw_only=True)
+    relax: bool = field(default=False, kw_only=True)
+
+    def policy(self, model: Any, settings: Settings) -> SlopePolicy:
+        return SlopePolicy(model, settings, self._fit(), self.relax)
+
+    def _fit(self) -> Fit:
+        if self.method not in ("cave", "leveling", "spar"):
+            raise InputError(
+                f"method must be 'cave', 'leveling' or 'spar', not {self.method!r:.40}"
+            )
+        window = None if self.window is None else real_number("window", self.window, 0, ANY.most)
+        return Fit(
+            self.by,
+            real_number("initial", self.initial, *ANY),
+            (self.method == "spar", whole_number("segments", self.segments, 2, 10_000)),
+            window if self.method == "cave" else 0.0,
+            None,
+        )
+
+
+@dataclass(frozen=True)
+class Ridge(PiecewiseLinear):
+    """Concave functions of weighted sums of resources, for units that stand in for one another.
+
+    Each of `groups` lists resources, or is a dict of their weights; `InTransit` and `Backlog` count
+    as resources, and groups may overlap. What is in no group has a function of its own. By default
+    a resource is summed with what arrives within one period, within two, and so on.
+
+    The slopes of the groups are fitted to the marginal values of their members by least squares.
+    """
+
+    groups: Iterable[Iterable[Hashable] | Mapping[Hashable, float]] | None = field(
+        default=None, kw_only=True
+    )
+
+    def _fit(self) -> Fit:
+        return super()._fit()._replace(weights=self._weights)
+
+    def _weights(self, form: Form) -> Floats:
+        """A row for each function, and a column for each entry."""
+        count = len(form.entries)
+        if count > MAX_RIDGE_ENTRIES:
+            raise LimitError(f"Ridge takes at most {MAX_RIDGE_ENTRIES:,} resources, not {count:,}")
+        rows = []
+        for group in _pipelines(form) if self.groups is None else self.groups:
+            if isinstance(group, str) or not isinstance(group, Iterable):
+                raise InputError(f"each group must be a list or a dict of resources, not {group!r}")
+            weights = group if isinstance(group, Mapping) else dict.fromkeys(group, 1.0)
+            rows.append(form.entries.each("a group", weights, missing=0.0).astype(np.float64))
+            if not (rows[-1] >= 0).all() or not 0 < rows[-1].sum() < np.inf:
+                raise InputError("a group's weights must be at least 0, and not all 0")
+        grouped = np.array(rows).reshape(-1, count)
+        return np.vstack([grouped, np.eye(count)[~grouped.any(axis=0)]])
+
+
+def _pipelines(form: Form) -> list[list[Hashable]]:
+    groups: list[list[Hashable]] = []
+    for name in form.entries.names:
+        if isinstance(name, InTransit):
+            if name.periods == 1:
+                groups.append([name.resource])
+            groups.append([*groups[-1], name])
+    return groups

@@ -1,0 +1,141 @@
+"""Training and playing values that are sums of concave functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forehedge._core import adp as core
+from forehedge.adp.randomness.draws import Batch, Floats
+from forehedge.adp.resources.deciders import Decider, NetworkDecider
+from forehedge.adp.resources.form import Form
+from forehedge.adp.resources.levels import By, Index
+from forehedge.adp.resources.policy import StagedPolicy
+from forehedge.adp.resources.slope_program import Functions, SlopeProgram
+from forehedge.adp.stepsizes import Harmonic
+from forehedge.adp.trained import Arrays, Settings
+from forehedge.errors import InputError, LimitError
+
+MAX_FUNCTIONS = 20_000_000
+_FIRST_WINDOW = 0.5
+_NARROWING = 10.0
+_GRAINS = 256
+_STEPSIZE = Harmonic(10)
+# About a fifth of a second's work, in decisions times periods.
+_WORK_BETWEEN_REPORTS = 2_000_000
+
+
+class Fit(NamedTuple):
+    by: By
+    initial: float
+    piecewise: tuple[bool, int] | None
+    """Whether to project, and the most segments. None for linear functions."""
+    window: float | None
+    weights: Callable[[Form], Floats] | None
+    """The sums that are valued, if not each entry by itself."""
+
+
+class SlopePolicy(StagedPolicy):
+    def __init__(self, model: Any, settings: Settings, fit: Fit, relax: bool) -> None:
+        super().__init__(model, settings, relax)
+        form, self._fit = self.form, fit
+        for entry in np.flatnonzero(form.floor == -np.inf):
+            raise InputError(
+                f"the state {form.entries.names[entry]!r} needs a lower bound on its `after` "
+                "variable, or values=fh.adp.Cuts()"
+            )
+        self._index = Index.of(form.series, fit.by)
+        self._weights = fit.weights(form) if fit.weights else None
+        if not self._is_network(form):
+            settings.refuse(
+                "the stages are linear programs, not networks", "explore", "double_pass"
+            )
+        self._windows = self._first_windows()
+        count = model.periods * len(self._index) * len(self._windows)
+        if count > MAX_FUNCTIONS:
+            raise LimitError(
+                f"periods × resources × classes is {count:,}; the limit is {MAX_FUNCTIONS:,}"
+            )
+        slopes = np.full((model.periods, count // model.periods), fit.initial)
+        slopes[-1] = 0.0
+        self._make_values(np.zeros(count), slopes.ravel(), np.zeros(count * core.Values.FIELDS))
+
+    def _is_network(self, form: Form) -> bool:
+        return form.network is not None and self._weights is None and self.settings.solver is None
+
+    def _first_windows(self) -> list[tuple[float, float]]:
+        sizes, are_whole = self.form.sizes
+        sizes = sizes if self._weights is None else (self._weights * sizes).max(axis=1)
+        # Powers of 2, so that breakpoints which should coincide do.
+        grains = np.ones(len(sizes)) if are_whole else np.ldexp(1, np.frexp(sizes / _GRAINS)[1] - 1)
+        given = self._fit.window
+        firsts = _FIRST_WINDOW * sizes if given is None else np.full(len(sizes), given)
+        return list(zip(firsts.tolist(), grains.tolist(), strict=True))
+
+    def _make_values(self, starts: Floats, slopes: Floats, memories: Floats) -> None:
+        piecewise = self._fit.piecewise
+        values = core.Values(
+            len(self._index),
+            self._windows,
+            None if piecewise is None else (*piecewise, _NARROWING),
+            (self.settings.stepsize or _STEPSIZE).rule,
+            starts,
+            slopes,
+            memories,
+        )
+        most = 1 if piecewise is None else piecewise[1]
+        self._functions = Functions(values, most, self._weights, self.form.floor)
+
+    def arrays(self) -> Arrays:
+        starts, slopes, memories = self._functions.values.saved()
+        return {**super().arrays(), "starts": starts, "slopes": slopes, "memories": memories}
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(arrays)
+        if len(arrays["memories"]) != len(self._functions.values.saved()[2]):
+            raise InputError("it holds another number of value functions than this model has")
+        self._make_values(arrays["starts"], arrays["slopes"], arrays["memories"])
+
+    def slopes(self, period: int, post: Floats, parameters: Mapping[str, float]) -> Floats:
+        row = self.form.series.parameters_given(period, parameters)
+        return self._functions.slopes(period, int(self._index.levels(self.form.series, row)), post)
+
+    def decider_for(self, form: Form) -> Decider:
+        levels = partial(self._index.levels, form.series)
+        if form.network is not None and self._is_network(form):
+            return NetworkDecider(
+                form.network, (self._functions.values, form.value_periods), levels
+            )
+        return SlopeProgram(form, self._functions, levels, form.value_periods, self.settings.solver)
+
+    def learn(self, iterations: range, report: Callable[[], None]) -> None:
+        form, settings = self.form, self.settings
+        levels, program = partial(self._index.levels, form.series), None
+        if not self._is_network(form):
+            periods = range(form.horizon.periods)
+            program = SlopeProgram(form, self._functions, levels, periods, settings.solver)
+        most = max(16, _WORK_BETWEEN_REPORTS // (len(form.decisions) * form.horizon.periods + 1))
+        for numbers in form.series.batches(iterations, most):
+            batch = Batch.of(settings.seed, numbers, is_training=True)
+            paths = form.series.paths(batch)
+            if program is None:
+                self._learn_in_network(batch, paths)
+                report()
+                continue
+            for index, path in enumerate(paths):
+                self._rewards.append(program.learn(batch.only(index), path))
+                report()
+
+    def _learn_in_network(self, batch: Batch, paths: Floats) -> None:
+        assert self.form.network is not None
+        fields = batch, paths.ravel(), self._index.levels(self.form.series, paths).ravel()
+        rewards, settings = np.full(batch.size, np.nan), self.settings
+        try:
+            self.form.network.train(
+                self._functions.values, fields, settings.double_pass, settings.explore or 0, rewards
+            )
+        finally:
+            self._rewards += rewards[~np.isnan(rewards)].tolist()
