@@ -38,7 +38,7 @@ class Values:
     def __new__(
         cls,
         levels: int,
-        windows: Sequence[tuple[float, float]],
+        entries: Sequence[tuple[float, float, _Index]],
         piecewise: tuple[bool, int, float] | None,
         rule: tuple[str, float],
         starts: _Floats,

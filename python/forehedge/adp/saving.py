@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from forehedge.adp import stepsizes
 from forehedge.adp.processes.tables import Lookup, PreDecision
-from forehedge.adp.resources.approximations import Linear, PiecewiseLinear, Ridge
+from forehedge.adp.resources.approximations import Linear, PiecewiseLinear
 from forehedge.adp.resources.cuts import Cuts
 from forehedge.adp.rules import Model, checked_model
 from forehedge.adp.trained import Approximation, Settings, TrainedPolicy, rebuilt
@@ -25,7 +25,7 @@ from forehedge.labels import as_label, plain_label
 
 _FORMAT, _VERSION = "forehedge policy", 1
 _KINDS = {
-    kind.__name__: kind for kind in (Cuts, Linear, Lookup, PiecewiseLinear, PreDecision, Ridge)
+    kind.__name__: kind for kind in (Cuts, Linear, Lookup, PiecewiseLinear, PreDecision)
 }
 
 
@@ -103,8 +103,6 @@ def _read(name: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
 def _options(values: Any) -> dict[str, Any] | None:
     """The arguments of `values`, if JSON can hold them."""
     options = {field.name: getattr(values, field.name) for field in fields(values)}
-    if options.get("groups") is not None:
-        return None
     try:
         return dict(json.loads(json.dumps(options, default=plain_label)))
     except TypeError:

@@ -14,7 +14,7 @@ from forehedge.errors import InputError
 _VALUES = {
     "piecewise": adp.PiecewiseLinear,
     "linear": adp.Linear,
-    "ridge": adp.Ridge,
+    
     "cuts": adp.Cuts,
 }
 # About ten seconds of scoring, in decisions times periods times trials.
@@ -27,7 +27,7 @@ def train(
     *,
     template: bool = False,
     iterations: int = 300,
-    values: Literal["piecewise", "linear", "ridge", "cuts"] | None = None,
+    values: Literal["piecewise", "linear", "cuts"] | None = None,
     save: Path | None = None,
     resume: Path | None = None,
     simulation: Simulation | None = None,
@@ -72,7 +72,7 @@ def train(
         policy.save(save)
     print(policy, file=sys.stderr)
     policies = {"myopic": adp.Myopic(), "lookahead": adp.Lookahead(), "trained": policy}
-    work = model.periods * len(model.decisions) * (1 if model.form.network else 200)
+    work = model.periods * len(model.decisions) * (1 if model.form.is_flow else 400)
     simulation.run_job(Job([model], policies, trials=min(2000, max(10, _SCORING_WORK // work))), output)
 
 

@@ -94,6 +94,9 @@ class Resolver:
             return self._solve_with_pulp(program)
         highs = load_highs(program)
         highs.setOptionValue("mip_rel_gap", _MIP_GAP)
+        # A stage is nearly whole already, and these would take most of the time.
+        for heuristic in ("feasibility_jump", "rins", "rens", "root_reduced_cost"):
+            highs.setOptionValue(f"mip_heuristic_run_{heuristic}", False)
         highs.run()
         if highs.getModelStatus() != self._optimal:
             raise NoOptimumError("infeasible: the constraints allow no plan in whole numbers")

@@ -6,7 +6,7 @@ use forehedge_runtime::{Result, Stop};
 use crate::concave::Concave;
 use crate::model::{Day, Model, Path, Paths};
 use crate::planner::Planner;
-use crate::values::Values;
+use crate::values::{Future, Values};
 
 #[derive(Clone, Copy)]
 pub enum Rule<'a> {
@@ -34,14 +34,22 @@ impl Rule<'_> {
                 let later = forecast.chunks_exact(today.series.len()).skip(period + 1);
                 let later = later.map(|series| Day { series, ..today });
                 let days: Vec<Day> = std::iter::once(today).chain(later).take(horizon).collect();
-                planner.solve(period, state, &days, &worthless(state.len()), stop)
+                plan_to_the_end(planner, period, state, &days, stop)
             }
         }
     }
 }
 
-fn worthless(entries: usize) -> Vec<Concave> {
-    vec![Concave::linear(0.0); entries]
+/// Plans as if nothing followed `days`.
+fn plan_to_the_end(
+    planner: &mut Planner,
+    period: usize,
+    state: &[f64],
+    days: &[Day],
+    stop: &Stop,
+) -> Result<()> {
+    let functions = &vec![Concave::linear(0.0); state.len()];
+    planner.solve(period, state, days, Future { functions, onward: &[] }, stop)
 }
 
 /// A row each for the value, the unmet demand and the waste of every path.
@@ -101,7 +109,7 @@ impl Player<'_> {
 
     fn hindsight(&mut self, path: Path, stop: &Stop) -> Result<f64> {
         let (start, days) = (&self.model.start, Vec::from_iter(self.model.days(path.series)));
-        self.planner.solve(0, start, &days, &worthless(start.len()), stop)?;
+        plan_to_the_end(&mut self.planner, 0, start, &days, stop)?;
         Ok(self.planner.objective())
     }
 }

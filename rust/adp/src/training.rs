@@ -97,7 +97,7 @@ impl<'m> Trainer<'m> {
             let (visit, level) = (&mut self.visits[period], path.levels[period]);
             // After exploring, the later periods tell nothing of the state that was chosen.
             if !visit.has_explored {
-                let future = values.at(period, level);
+                let future = values.at(period, level).functions;
                 for response in visit.responses.iter_mut().flat_map(|(more, less)| [more, less]) {
                     let surprise = (response.shift)
                         .map_or(0.0, |shift| surprise(shift, future, &visit.post, &self.slopes));

@@ -1,4 +1,8 @@
-//! The value of the post-decision state: a concave function of each entry, in each period.
+//! The value of the post-decision state: a concave function for each entry, in each period.
+//!
+//! Entries can form a *pipeline*, such as stock on hand and what arrives in each later period. An
+//! entry's function then takes the sum of the pipeline so far, so what is worth ordering depends on
+//! what is already there. The stage stays a network: units pass through the functions in turn.
 
 use crate::concave::{Concave, Observation, Repair};
 use crate::stepsize::{Memory, Stepsize};
@@ -37,6 +41,8 @@ pub struct Values {
     pub levels: usize,
     /// One for each entry.
     pub windows: Vec<Window>,
+    /// For each entry, the later one that follows it in its pipeline.
+    pub onward: Vec<Option<usize>>,
     pub shape: Shape,
     pub stepsize: Stepsize,
 }
@@ -46,16 +52,26 @@ impl Values {
         (period * self.levels + level) * self.windows.len()
     }
 
-    pub fn at(&self, period: usize, level: usize) -> &[Concave] {
-        &self.functions[self.first(period, level)..][..self.windows.len()]
+    pub fn at(&self, period: usize, level: usize) -> Future<'_> {
+        let functions = &self.functions[self.first(period, level)..][..self.windows.len()];
+        Future { functions, onward: &self.onward }
     }
 
     /// Learns from the slopes seen, one period on, around each entry of `post`.
     pub fn learn(&mut self, period: usize, level: usize, post: &[f64], slopes: &Slopes) {
-        let first = self.first(period, level);
-        for (entry, &at) in post.iter().enumerate() {
-            let left = if at > 0.0 { slopes.left[entry] } else { f64::NAN };
-            let seen = Observation { at: at.max(0.0), left, right: slopes.right[entry] };
+        let (first, mut amounts) = (self.first(period, level), post.to_vec());
+        for entry in 0..amounts.len() {
+            let at = amounts[entry].max(0.0);
+            let mut seen = Observation { at, left: slopes.left[entry], right: slopes.right[entry] };
+            // The later functions account for the rest of this unit's worth.
+            if let Some(next) = self.onward[entry] {
+                amounts[next] += at;
+                seen.left -= slopes.left[next];
+                seen.right -= slopes.right[next];
+            }
+            if at == 0.0 {
+                seen.left = f64::NAN;
+            }
             self.learn_one(first + entry, self.windows[entry], seen);
         }
     }
@@ -86,6 +102,14 @@ impl Values {
         function.update(seen, width, step, repair);
         function.simplify(most_segments, seen.at, width);
     }
+}
+
+/// The value of what one period leaves.
+#[derive(Clone, Copy)]
+pub struct Future<'a> {
+    pub functions: &'a [Concave],
+    /// May be empty, if there are no pipelines.
+    pub onward: &'a [Option<usize>],
 }
 
 /// For each entry, what its last unit is worth and what one more would be.

@@ -46,10 +46,10 @@ class Basis(Approximation):
 
     def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
         if self.fit == "batch":
-            return _BatchPolicy(model, settings, self.features, _LeastSquares())
+            return BatchPolicy(model, settings, self.features, _LeastSquares())
         if self.fit not in ("rls", "gradient"):
             raise InputError(f"fit must be 'batch', 'rls' or 'gradient', not {self.fit!r:.40}")
-        return _RecursivePolicy(model, settings, self)
+        return RecursivePolicy(model, settings, self)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Regressor(Approximation):
     def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "predict"):
             raise InputError(f"{self.estimator!r:.40} is not an estimator, such as Ridge()")
-        return _BatchPolicy(model, settings, self.features, self.estimator)
+        return BatchPolicy(model, settings, self.features, self.estimator)
 
 
 class _FeaturePolicy(ProcessPolicy):
@@ -88,7 +88,7 @@ class _FeaturePolicy(ProcessPolicy):
         return np.array([self._vector(post) for post in posts])
 
 
-class _RecursivePolicy(_FeaturePolicy):
+class RecursivePolicy(_FeaturePolicy):
     def __init__(self, model: Any, settings: Settings, basis: Basis) -> None:
         super().__init__(model, settings, basis.features)
         self._is_rls = basis.fit == "rls"
@@ -148,7 +148,7 @@ class _LeastSquares:
         return np.asarray(features @ self._weights)
 
 
-class _BatchPolicy(_FeaturePolicy):
+class BatchPolicy(_FeaturePolicy):
     """Fitted value iteration, on the steps that the policy has taken."""
 
     def __init__(self, model: Any, settings: Settings, features: Features, estimator: Any) -> None:

@@ -42,7 +42,7 @@ class Lookup(Approximation):
     average: bool | None = None
 
     def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
-        return _LookupPolicy(model, settings, self)
+        return LookupPolicy(model, settings, self)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class PreDecision(Approximation):
     initial: float | None = None
 
     def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
-        return _PreDecisionPolicy(model, settings, self.initial)
+        return PreDecisionPolicy(model, settings, self.initial)
 
 
 class _TablePolicy(ProcessPolicy):
@@ -94,7 +94,7 @@ class _TablePolicy(ProcessPolicy):
         self._cells = Cells(self._rule, self._initial, arrays["cells"])
 
 
-class _LookupPolicy(_TablePolicy):
+class LookupPolicy(_TablePolicy):
     def __init__(self, model: Any, settings: Settings, lookup: Lookup) -> None:
         super().__init__(model, settings, lookup.initial)
         if not isinstance(lookup.aggregate, Sequence) or not all(map(callable, lookup.aggregate)):
@@ -122,7 +122,7 @@ class _LookupPolicy(_TablePolicy):
         self._cells.observe(cells[0].tolist(), value)
 
 
-class _PreDecisionPolicy(_TablePolicy):
+class PreDecisionPolicy(_TablePolicy):
     def __init__(self, model: Any, settings: Settings, initial: float | None) -> None:
         super().__init__(model, settings, initial)
         if self.model.sample is not None:

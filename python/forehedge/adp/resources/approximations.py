@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.randomness.series import ANY
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.levels import By
-from forehedge.adp.resources.names import InTransit
+
 from forehedge.adp.resources.slope_policy import Fit, SlopePolicy
 from forehedge.adp.trained import Approximation, Settings
 from forehedge.arguments import real_number, whole_number
@@ -39,6 +39,9 @@ class Linear(Approximation):
 @dataclass(frozen=True)
 class PiecewiseLinear(Approximation):
     """A concave function of the amount of each resource, in each period.
+
+    A resource that is bought ahead also has one of its stock plus what arrives within a period,
+    within two, and so on. Orders then depend on what is already on the way.
 
     Parameters
     ----------
@@ -89,15 +92,12 @@ class Ridge(PiecewiseLinear):
     """Concave functions of weighted sums of resources, for units that stand in for one another.
 
     Each of `groups` lists resources, or is a dict of their weights; `InTransit` and `Backlog` count
-    as resources, and groups may overlap. What is in no group has a function of its own. By default
-    a resource is summed with what arrives within one period, within two, and so on.
+    as resources, and groups may overlap. What is in no group has a function of its own.
 
     The slopes of the groups are fitted to the marginal values of their members by least squares.
     """
 
-    groups: Iterable[Iterable[Hashable] | Mapping[Hashable, float]] | None = field(
-        default=None, kw_only=True
-    )
+    groups: Sequence[Iterable[Hashable] | Mapping[Hashable, float]] = field(kw_only=True)
 
     def _fit(self) -> Fit:
         return super()._fit()._replace(weights=self._weights)
@@ -108,7 +108,7 @@ class Ridge(PiecewiseLinear):
         if count > MAX_RIDGE_ENTRIES:
             raise LimitError(f"Ridge takes at most {MAX_RIDGE_ENTRIES:,} resources, not {count:,}")
         rows = []
-        for group in _pipelines(form) if self.groups is None else self.groups:
+        for group in self.groups if isinstance(self.groups, Sequence) else [None]:
             if isinstance(group, str) or not isinstance(group, Iterable):
                 raise InputError(f"each group must be a list or a dict of resources, not {group!r}")
             weights = group if isinstance(group, Mapping) else dict.fromkeys(group, 1.0)
@@ -119,11 +119,3 @@ class Ridge(PiecewiseLinear):
         return np.vstack([grouped, np.eye(count)[~grouped.any(axis=0)]])
 
 
-def _pipelines(form: Form) -> list[list[Hashable]]:
-    groups: list[list[Hashable]] = []
-    for name in form.entries.names:
-        if isinstance(name, InTransit):
-            if name.periods == 1:
-                groups.append([name.resource])
-            groups.append([*groups[-1], name])
-    return groups

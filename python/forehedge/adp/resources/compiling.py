@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -47,8 +48,18 @@ def compile_resources(parts: Parts, basics: Basics, whole: bool) -> Form:
         make_stage=partial(resource_stage, model, whole),
         make_sizes=partial(_sizes, model, whole),
         tie_breaks=tie_breaks,
+        pipelines=_pipelines(model),
         has_waste=any(decision.is_waste for decision in model.decisions),
     )
+
+
+def _pipelines(model: Numbered) -> dict[int, int]:
+    bought = {it.resource for it in model.parts.decisions if it.kind == "buy"}
+    return {
+        sooner: entry
+        for entry, sooner in enumerate(model.transit, len(model.resources))
+        if cast(InTransit, model.entries.names[entry]).resource in bought
+    }
 
 
 def _is_network(model: Numbered) -> bool:
@@ -80,7 +91,10 @@ def _network(model: Numbered, basics: Basics, start: Floats, changes: list[Chang
 
 
 def _sizes(model: Numbered, whole: bool, form: Form) -> tuple[Floats, bool]:
-    """A resource's size is the most of its stock, its supply, its demands and its limits."""
+    """A resource's size is the most of its stock, supply, demands and limits, within its capacity.
+
+    One that serves no demand is a store, and its size is its capacity.
+    """
     peak = form.series.full(form.series.means.max(axis=0))
     on_hand, sizes = len(model.resources), form.start.copy()
     wanted = np.zeros(len(sizes))
@@ -98,7 +112,8 @@ def _sizes(model: Numbered, whole: bool, form: Form) -> tuple[Floats, bool]:
     sizes[sizes == 0] = sizes.max() or 1.0
     capacities = [resource.capacity for resource in model.resources]
     room = peak[capacities]
-    sizes[:on_hand] = np.where(room > 0, np.minimum(sizes[:on_hand], room), sizes[:on_hand])
+    is_full = (room < sizes[:on_hand]) | ((wanted[:on_hand] == 0) & (room < np.inf))
+    sizes[:on_hand] = np.where(is_full & (room > 0), room, sizes[:on_hand])
 
     counts = [*form.supplies, *form.amounts, *capacities, *{it.most for it in model.decisions}]
     sample = form.series.full(form.series.paths(Batch.of(0, range(1), is_training=True))[0])

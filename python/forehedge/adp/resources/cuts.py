@@ -126,17 +126,22 @@ class CutPolicy(StagedPolicy):
         for numbers in form.series.batches(iterations, 64):
             for path in form.series.paths(Batch.of(self.seed, numbers, is_training=True)):
                 program.begin(0)
-                posts, reward = [form.start], 0.0
-                for period, row in enumerate(path):
-                    optimum = self._optimum(program, period, posts[-1], row)
-                    step = program.planner_of(period).step(optimum)
-                    posts.append(step.post)
-                    reward += form.discount**period * step.reward
-                for period in reversed(periods[:-1]):
-                    self._refine(program, period, posts[period + 1])
+                reward = self._pass(program, 0, form.start, path)
                 self.bounds.append(form.sign * self._expected(program, 0, form.start)[0])
                 self._rewards.append(reward)
                 report()
+
+    def _pass(self, program: _CutProgram, first: int, state: Floats, rows: Floats) -> float:
+        """Go forward from `first` along `rows`, and cut on the way back. Returns the reward."""
+        states, reward = [state], 0.0
+        for period, row in enumerate(rows, first):
+            optimum = self._optimum(program, period, states[-1], row)
+            step = program.planner_of(period).step(optimum)
+            states.append(step.post)
+            reward += self.form.discount**period * step.reward
+        for period in reversed(range(max(first, 1), self.model.periods)):
+            self._refine(program, period - 1, states[period - first])
+        return reward
 
     def _expected(self, program: _CutProgram, period: int, state: Floats) -> tuple[float, Floats]:
         """The mean optimum of `period` from `state`, and a gradient of it."""
@@ -164,8 +169,9 @@ class CutPolicy(StagedPolicy):
             except NoOptimumError as cause:
                 if not cause.is_unbounded or not self._cuts[period]:
                     raise
-            reach = 2.0**doubling * self.form.sizes[0]
-            self._refine(program, period, program.post_within(period, state, reach))
+            far = program.post_within(period, state, 2.0**doubling * self.form.sizes[0])
+            later = np.array([outcomes.rows[0] for outcomes in self._outcomes[period + 1 :]])
+            self._pass(program, period + 1, far, later)
         return program.loaded(period, state, row).solve(period)
 
 

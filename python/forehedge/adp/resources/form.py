@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -82,6 +82,8 @@ class Form:
     make_stage: Callable[[], LinearStage]
     make_sizes: Callable[[Form], tuple[Floats, bool]]
     tie_breaks: Floats
+    pipelines: Mapping[int, int] = field(default_factory=dict)
+    """For a resource that is bought ahead, and its units in transit: the entry that arrives next."""
     has_waste: bool = False
     has_own_integers: bool = False
     """Whether the user's own program has integer variables, which can break concavity."""
@@ -93,6 +95,11 @@ class Form:
     @property
     def n_holdings(self) -> int:
         return len(self.entries) - len(self.backlogs)
+
+    @property
+    def is_flow(self) -> bool:
+        """Whether several periods together are a network too."""
+        return self.network is not None and not self.changes
 
     @cached_property
     def stage(self) -> LinearStage:

@@ -26,7 +26,7 @@ _MOST_IN_A_BATCH = 4096
 def run_trials(model: StagedModel, policies: Sequence[Policy], trials: Trials) -> Outcomes:
     form, threads = model.form, thread_count(trials.threads)
     deciders = [_decider(model, policy) for policy in policies]
-    is_flow = form.network is not None and not form.changes
+    is_flow = form.is_flow
     oracle = LinearPlanner(form, model.periods) if trials.hindsight and not is_flow else None
     scores, optima = [], []
     for numbers in form.series.batches(trials.numbers, _MOST_IN_A_BATCH):

@@ -54,6 +54,9 @@ class SlopePolicy(StagedPolicy):
                 "the stages are linear programs, not networks", "explore", "double_pass"
             )
         self._windows = self._first_windows()
+        # The double pass follows a unit through one function, and a line gains nothing from sums.
+        is_separate = self._weights is not None or settings.double_pass or fit.piecewise is None
+        self._onward = {} if is_separate else form.pipelines
         count = model.periods * len(self._index) * len(self._windows)
         if count > MAX_FUNCTIONS:
             raise LimitError(
@@ -61,6 +64,8 @@ class SlopePolicy(StagedPolicy):
             )
         slopes = np.full((model.periods, count // model.periods), fit.initial)
         slopes[-1] = 0.0
+        # A unit passes through the rest of its pipeline, so only the end holds the initial worth.
+        slopes.reshape(-1, len(self._windows))[:, list(self._onward)] = 0.0
         self._make_values(np.zeros(count), slopes.ravel(), np.zeros(count * core.Values.FIELDS))
 
     def _is_network(self, form: Form) -> bool:
@@ -79,7 +84,7 @@ class SlopePolicy(StagedPolicy):
         piecewise = self._fit.piecewise
         values = core.Values(
             len(self._index),
-            self._windows,
+            [(*window, self._onward.get(entry)) for entry, window in enumerate(self._windows)],
             None if piecewise is None else (*piecewise, _NARROWING),
             (self.settings.stepsize or _STEPSIZE).rule,
             starts,
@@ -87,7 +92,7 @@ class SlopePolicy(StagedPolicy):
             memories,
         )
         most = 1 if piecewise is None else piecewise[1]
-        self._functions = Functions(values, most, self._weights, self.form.floor)
+        self._functions = Functions(values, most, self._weights, self._onward, self.form.floor)
 
     def arrays(self) -> Arrays:
         starts, slopes, memories = self._functions.values.saved()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,14 +22,18 @@ _NUDGES_ROUNDED_AWAY = 200
 
 @dataclass(frozen=True, eq=False)
 class Functions:
-    """Each is a function of one entry's excess over its `floor`, or of a weighted sum of those."""
+    """Each is a function of an entry's excess over its `floor`, or of a sum of those.
+
+    The sums have `weights`, or else run along the pipelines that `onward` links.
+    """
 
     values: core.Values
     most_segments: int
     weights: Floats | None
+    onward: Mapping[int, int]
     floor: Floats
 
-    def amounts(self, post: Floats) -> Floats:
+    def _amounts(self, post: Floats) -> Floats:
         excess = post - self.floor
         return excess if self.weights is None else (self.weights * excess).sum(axis=1)
 
@@ -37,17 +41,21 @@ class Functions:
         """The worth of one more unit of each entry."""
         pieces = self.values.pieces(period, level, self.most_segments)
         widths, slopes = (each.reshape(-1, self.most_segments) for each in pieces)
-        passed = (widths.cumsum(axis=1) <= self.amounts(post)[:, None]).sum(axis=1)
+        amounts, links = self._amounts(post), sorted(self.onward.items())
+        for entry, later in links:
+            amounts[later] += amounts[entry]
+        passed = (widths.cumsum(axis=1) <= amounts[:, None]).sum(axis=1)
         here: Floats = slopes[np.arange(len(slopes)), passed]
+        for entry, later in reversed(links):
+            here[entry] += here[later]
         return here if self.weights is None else here @ self.weights
 
     def learn(self, period: int, level: int, post: Floats, margins: Floats, is_left: bool) -> None:
-        """Learn from one side's marginal values. An entry at its floor only has a right side."""
-        amounts = self.amounts(post)
+        """Learn from the marginal values of one side."""
         seen = margins if self.weights is None else (self._unmixing * margins).sum(axis=1)
-        are_left = is_left & (amounts > 0)
-        left, right = np.where(are_left, seen, np.nan), np.where(are_left, np.nan, seen)
-        self.values.learn(period, level, amounts, left, right)
+        unseen = np.full(len(seen), np.nan)
+        sides = (seen, unseen) if is_left else (unseen, seen)
+        self.values.learn(period, level, self._amounts(post), *sides)
 
     @cached_property
     def _unmixing(self) -> Floats:
@@ -67,14 +75,16 @@ class SlopeProgram(LinearDecider):
         resolver, after, weights = self._planner.resolver, form.stage.after, functions.weights
         count = len(after if weights is None else weights)
         self._segments = resolver.add_columns("what is carried", count * functions.most_segments)
-        for function, segments in enumerate(self._segments.reshape(count, -1)):
+        by_function = self._segments.reshape(count, -1)
+        sooner = {later: by_function[entry] for entry, later in functions.onward.items()}
+        for function, segments in enumerate(by_function):
             members = np.array([function]) if weights is None else np.flatnonzero(weights[function])
             shares = np.ones(1) if weights is None else weights[function, members]
-            least = float(shares @ form.floor[members])
+            least, inflow = float(shares @ form.floor[members]), sooner.get(function, ())
             resolver.add_row(
                 f"the carrying over of {form.entries.names[members[-1]]}",
-                [*after[members], *segments],
-                [*shares, *-np.ones(len(segments))],
+                [*after[members], *inflow, *segments],
+                [*shares, *np.ones(len(inflow)), *-np.ones(len(segments))],
                 least,
                 least,
             )

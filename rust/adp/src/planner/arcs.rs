@@ -2,7 +2,7 @@
 
 use super::layout::OUTSIDE;
 use super::{Planner, VAST};
-use crate::concave::Concave;
+use crate::values::Future;
 use crate::model::{Day, Place, Unmet};
 
 /// One period of a plan.
@@ -23,7 +23,7 @@ impl Layer<'_> {
 }
 
 impl Planner<'_> {
-    pub(super) fn build(&mut self, state: &[f64], days: &[Day], future: &[Concave]) {
+    pub(super) fn build(&mut self, state: &[f64], days: &[Day], future: Future) {
         let (n_nodes, discount) = (self.layout.n_nodes, self.model.discount);
         let root = n_nodes * days.len();
         let layers = days.iter().enumerate().scan(1.0, |next_weight, (index, &day)| {
@@ -120,13 +120,15 @@ impl Planner<'_> {
     }
 
     /// Gives each segment of each value function an arc.
-    fn add_values(&mut self, layer: Layer, future: &[Concave]) {
+    fn add_values(&mut self, layer: Layer, future: Future) {
         let (outside, discount) = (layer.node(OUTSIDE), self.model.discount);
         self.value_arcs.clear();
         self.value_arcs.push(self.network.arcs().len());
         self.for_each_entry(layer, |planner, entry, Leftover { node, limit, penalty }| {
-            let (tail, head) = if penalty.is_some() { (outside, node) } else { (node, outside) };
-            for (width, slope) in future[entry].pieces(limit) {
+            let next = future.onward.get(entry).copied().flatten();
+            let onward = next.map_or(outside, |next| node + next - entry);
+            let (tail, head) = if penalty.is_some() { (outside, node) } else { (node, onward) };
+            for (width, slope) in future.functions[entry].pieces(limit) {
                 let cost = layer.weight * (penalty.unwrap_or(0.0) - discount * slope);
                 planner.network.add_arc(tail, head, cost, width);
             }

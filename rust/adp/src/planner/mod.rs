@@ -9,7 +9,7 @@ mod layout;
 use forehedge_assignment::network::Network;
 use forehedge_runtime::{Error, Result, Stop};
 
-use crate::concave::Concave;
+use crate::values::Future;
 use crate::margins::{Response, Search, Shift};
 use crate::model::{Day, Model, Place, Unmet};
 use layout::Layout;
@@ -62,7 +62,7 @@ impl<'m> Planner<'m> {
         period: usize,
         state: &[f64],
         days: &[Day],
-        future: &[Concave],
+        future: Future,
         stop: &Stop,
     ) -> Result<()> {
         self.build(state, days, future);
@@ -121,6 +121,7 @@ impl<'m> Planner<'m> {
     }
 
     /// How a one-period plan would respond to one unit more, and one less, of each entry.
+    /// Their shifts are only complete if the values have no pipelines.
     pub fn responses(&mut self) -> impl Iterator<Item = (Response, Response)> + '_ {
         let (value_arcs, holdings) = (&self.value_arcs, self.model.n_holdings());
         let shift = |arc: usize, rises: bool| {

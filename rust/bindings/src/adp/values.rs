@@ -20,11 +20,12 @@ impl Values {
     const FIELDS: usize = Memory::FIELDS;
 
     /// `starts` and `slopes` list the segments of all functions; each function begins at a start of 0.
+    /// Each of `entries` is a first window, its grain, and the entry that follows in its pipeline.
     /// `piecewise` says whether to project, the most segments, and the narrowing.
     #[new]
     fn new(
         levels: usize,
-        windows: Vec<(f64, f64)>,
+        entries: Vec<(f64, f64, Option<usize>)>,
         piecewise: Option<(bool, usize, f64)>,
         rule: (String, f64),
         starts: PyReadonlyArray1<f64>,
@@ -48,7 +49,8 @@ impl Values {
             functions,
             memories: memories.collect(),
             levels,
-            windows: windows.into_iter().map(|(first, grain)| Window { first, grain }).collect(),
+            windows: entries.iter().map(|&(first, grain, _)| Window { first, grain }).collect(),
+            onward: entries.iter().map(|entry| entry.2).collect(),
             shape,
             stepsize: stepsize(rule)?,
         }))
@@ -85,7 +87,7 @@ impl Values {
         level: usize,
         most: usize,
     ) -> (Floats<'py>, Floats<'py>) {
-        let padded = self.0.at(period, level).iter().flat_map(|function| {
+        let padded = self.0.at(period, level).functions.iter().flat_map(|function| {
             function.pieces(f64::INFINITY).chain(std::iter::repeat((0.0, 0.0))).take(most)
         });
         let (widths, slopes): (Vec<f64>, Vec<f64>) = padded.unzip();
