@@ -101,3 +101,15 @@ def fleet():
 def answering(offer):
     """A Python policy that answers with this function."""
     return SimpleNamespace(start=lambda setting, seed=None: SimpleNamespace(offer=offer))
+
+
+def fleet_value(session):
+    """The exact value of a session of the fleet example that ignores the period."""
+
+    @cache
+    def spread(state):
+        loads = {("ABC"[a], "ABC"[b]): n for (a, b), n in zip(LANES, state[1], strict=True)}
+        plan = session.offer(adp.State(0, dict(zip("ABC", state[0], strict=True)), loads, {}))
+        return tuple(round(plan.left.get(city, 0)) for city in "ABC")
+
+    return adp.evaluate(fleet(), answering(lambda situation: spread(situation.state)))

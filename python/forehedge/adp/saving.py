@@ -24,9 +24,7 @@ from forehedge.files import write_atomically
 from forehedge.labels import as_label, plain_label
 
 _FORMAT, _VERSION = "forehedge policy", 1
-_KINDS = {
-    kind.__name__: kind for kind in (Cuts, Linear, Lookup, PiecewiseLinear, PreDecision)
-}
+_KINDS = {kind.__name__: kind for kind in (Cuts, Linear, Lookup, PiecewiseLinear, PreDecision)}
 
 
 def save(policy: TrainedPolicy, path: str | os.PathLike[str]) -> None:

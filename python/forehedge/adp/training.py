@@ -43,8 +43,9 @@ def train(
         The form of the values. The default is `PiecewiseLinear()` for a `ResourceModel`, `Cuts()`
         for a `LinearModel` whose periods are independent, and `Lookup()` for a `Process`.
     explore
-        The chance of going on from another post-decision state than the best. The default is 0.2
-        for a `Process` and 0 for resources, where every solve values all of them.
+        The chance of going on from another post-decision state than the best. The default is 0 for
+        resources, where every solve values all of them. For a `Process` it is 0.2, or 0.5 with a
+        table that averages over all outcomes.
     double_pass
         Learn at the end of each path, from what really followed.
     solver

@@ -14,7 +14,6 @@ from forehedge.errors import InputError
 _VALUES = {
     "piecewise": adp.PiecewiseLinear,
     "linear": adp.Linear,
-    
     "cuts": adp.Cuts,
 }
 # About ten seconds of scoring, in decisions times periods times trials.
@@ -73,7 +72,9 @@ def train(
     print(policy, file=sys.stderr)
     policies = {"myopic": adp.Myopic(), "lookahead": adp.Lookahead(), "trained": policy}
     work = model.periods * len(model.decisions) * (1 if model.form.is_flow else 400)
-    simulation.run_job(Job([model], policies, trials=min(2000, max(10, _SCORING_WORK // work))), output)
+    simulation.run_job(
+        Job([model], policies, trials=min(2000, max(10, _SCORING_WORK // work))), output
+    )
 
 
 def _write_template(file: Path | None) -> None:

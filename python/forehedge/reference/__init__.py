@@ -4,6 +4,7 @@ Orders and random draws are arguments, so a run can be compared decision by deci
 """
 
 from forehedge.reference import (
+    adp,
     anytime,
     assignment,
     budgets,
@@ -18,6 +19,7 @@ from forehedge.reference import (
 )
 
 __all__ = [
+    "adp",
     "anytime",
     "assignment",
     "budgets",

@@ -74,6 +74,17 @@ impl Network {
         (0..nodes).for_each(|node| self.set_root_costs(&[node], cost));
     }
 
+    /// Puts the arc `index` in the first tree, in place of its tail's own arc, if that changes no
+    /// flow. A good guess saves pivots. Its head must not hang from its tail.
+    pub fn guess(&mut self, index: usize) {
+        let Arc { tail, capacity, .. } = self.arcs[index];
+        let is_unused = |own: &Arc| own.freedom == 0.0 && own.flow == 0.0;
+        if tail != self.tree.root() && capacity > 0.0 && is_unused(&self.arcs[tail as usize]) {
+            (self.arcs[tail as usize].freedom, self.arcs[index].freedom) = (1.0, 0.0);
+            self.tree.rehang(tail, tail, self.link_by(index, tail));
+        }
+    }
+
     /// `capacity` must be positive. The root is the node after the last.
     #[inline]
     pub fn add_arc(&mut self, tail: usize, head: usize, cost: f64, capacity: f64) {

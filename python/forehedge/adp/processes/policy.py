@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _EXPLORATION = 2
-_EXPLORE = 0.2
 
 
 class Lesson(NamedTuple):
@@ -39,6 +38,9 @@ class Lesson(NamedTuple):
 
 class ProcessPolicy(TrainedPolicy):
     model: Process
+    default_explore = 0.2
+    waits_for_the_end = False
+    """Whether a path's states are valued only once it is over, from the last one back."""
 
     def __init__(self, model: Any, settings: Settings) -> None:
         if not isinstance(model, Process):
@@ -84,6 +86,11 @@ class ProcessPolicy(TrainedPolicy):
             choice = int(totals.argmax())
         return choice, totals.item(choice)
 
+    def known_value(self, period: int, state: Hashable) -> float:
+        """The best total, or NaN if nothing is known of what follows any action."""
+        totals = self.totals(self.model, period, state)
+        return float(np.fmax.reduce(totals)) if totals.size else 0.0
+
     def learn(self, iterations: range, report: Callable[[], None]) -> None:
         try:
             for iteration in iterations:
@@ -96,7 +103,7 @@ class ProcessPolicy(TrainedPolicy):
 
     def _follow(self, batch: Batch) -> float:
         process, nature = self.model, Nature(self.model, batch)
-        explore = _EXPLORE if self.settings.explore is None else self.settings.explore
+        explore = self.default_explore if self.settings.explore is None else self.settings.explore
         shares = core.uniforms(batch, _EXPLORATION, process.path_length).tolist()
         total, post = 0.0, None
         path: list[tuple[Lesson, float | None]] = []
@@ -104,7 +111,7 @@ class ProcessPolicy(TrainedPolicy):
             state = nature.following(period, post) if step else nature.first()
             best, value = self.best(process, period, state)
             lesson = Lesson(post, period, state, value)
-            if step and not self.settings.double_pass:
+            if step and not (self.settings.double_pass or self.waits_for_the_end):
                 self.take(lesson)
             _, rewards, posts = process.choices(period, state)
             if not posts:
@@ -114,16 +121,16 @@ class ProcessPolicy(TrainedPolicy):
             total += process.discount**step * rewards.item(choice)
             path.append((lesson, rewards.item(choice) if choice == best else None))
             post = posts[choice]
-        if self.settings.double_pass:
+        if self.settings.double_pass or self.waits_for_the_end:
             self._go_back(path[1:])
         return total
 
     def _go_back(self, path: list[tuple[Lesson, float | None]]) -> None:
-        """Learn from what really followed. A step that explored has no reward: it keeps its estimate."""
+        """A double pass learns from the rewards that followed, as far as no step explored."""
         later = None
         for lesson, reward in reversed(path):
-            if reward is None or later is None:
-                later = lesson.value
+            if reward is None or later is None or not self.settings.double_pass:
+                later = self.best(self.model, lesson.period, lesson.state)[1]
             else:
                 later = reward + self.model.discount * later
             self.take(lesson._replace(value=later))

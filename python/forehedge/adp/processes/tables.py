@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from forehedge._core.adp import Cells
 from forehedge.adp.processes.policy import Lesson, ProcessPolicy
 from forehedge.adp.randomness.draws import Floats
-from forehedge.adp.stepsizes import Constant, Harmonic, Stepsize
+from forehedge.adp.stepsizes import Constant, Harmonic
 from forehedge.adp.trained import Approximation, Arrays, Settings
 from forehedge.arguments import real_number
 from forehedge.errors import InputError
@@ -62,12 +63,16 @@ class _TablePolicy(ProcessPolicy):
     def __init__(self, model: Any, settings: Settings, initial: float | None) -> None:
         super().__init__(model, settings)
         self._initial = np.nan if initial is None else model.sign * real_number("initial", initial)
+        # Going forward, the first values would count the unknown rest of the path as 0.
+        self.waits_for_the_end = initial is None
         self._groupings: Sequence[Callable[[Any], Hashable]] = ()
         self._cell_of: dict[Hashable, int] = {}
         self._rows: dict[Hashable, NDArray[np.uintp]] = {}
 
-    def _make_cells(self, default: Stepsize) -> None:
-        self._rule = (self.settings.stepsize or default).rule
+    def _make_cells(self, has_noise: bool) -> None:
+        """Without noise one visit settles a value, so paths are better spent on seeing more."""
+        self.default_explore = 0.2 if has_noise else 0.5
+        self._rule = (self.settings.stepsize or (Harmonic(20) if has_noise else Constant(1))).rule
         self._cells = Cells(self._rule, self._initial, np.empty(0))
 
     def rows(self, period: int, states: Sequence[Hashable]) -> NDArray[np.uintp]:
@@ -102,7 +107,7 @@ class LookupPolicy(_TablePolicy):
         self._groupings, self._averages = lookup.aggregate, lookup.average
         if lookup.average is None:
             self._averages = self.model.sample is None and not lookup.aggregate
-        self._make_cells(Constant(1) if self._averages and not lookup.aggregate else Harmonic(20))
+        self._make_cells(has_noise=not self._averages or bool(lookup.aggregate))
 
     def futures(self, period: int, posts: Sequence[Hashable]) -> Floats:
         return self._cells.estimates(self.rows(period, posts))[0]
@@ -116,8 +121,8 @@ class LookupPolicy(_TablePolicy):
         value = lesson.value
         if self._averages:
             states, chances, _ = self.model.prospects(lesson.period, lesson.post)
-            values = (self.best(self.model, lesson.period, state)[1] for state in states)
-            value = sum(chance * each for chance, each in zip(chances, values, strict=True))
+            mean = _known_mean(chances, [self.known_value(lesson.period, it) for it in states])
+            value = value if math.isnan(mean) else mean
         cells = self.rows(lesson.period_of_post(self.model), [lesson.post])
         self._cells.observe(cells[0].tolist(), value)
 
@@ -127,19 +132,22 @@ class PreDecisionPolicy(_TablePolicy):
         super().__init__(model, settings, initial)
         if self.model.sample is not None:
             raise InputError("PreDecision needs the process to list its `outcomes`; use Lookup")
-        self._make_cells(Harmonic(20) if settings.double_pass else Constant(1))
+        self._make_cells(has_noise=settings.double_pass)
 
     def futures(self, period: int, posts: Sequence[Hashable]) -> Floats:
         following = self.model.next_period(period) or 0
         return np.array([self._expected(following, post) for post in posts])
 
     def _expected(self, period: int, post: Hashable) -> float:
-        """The mean over the states that have a value."""
         states, chances, _ = self.model.prospects(period, post)
-        values = self._cells.estimates(self.rows(period, states))[0].tolist()
-        known = [each for each in zip(chances, values, strict=True) if each[1] == each[1]]
-        weight = sum(chance for chance, _ in known)
-        return sum(chance * value for chance, value in known) / weight if known else np.nan
+        return _known_mean(chances, self._cells.estimates(self.rows(period, states))[0].tolist())
 
     def take(self, lesson: Lesson) -> None:
         self._cells.observe(self.rows(lesson.period, [lesson.state])[0].tolist(), lesson.value)
+
+
+def _known_mean(chances: Sequence[float], values: Sequence[float]) -> float:
+    """The mean of the values that are not NaN, or NaN if all are."""
+    known = [pair for pair in zip(chances, values, strict=True) if not math.isnan(pair[1])]
+    weight = sum(chance for chance, _ in known)
+    return sum(chance * value for chance, value in known) / weight if known else math.nan

@@ -117,5 +117,3 @@ class Ridge(PiecewiseLinear):
                 raise InputError("a group's weights must be at least 0, and not all 0")
         grouped = np.array(rows).reshape(-1, count)
         return np.vstack([grouped, np.eye(count)[~grouped.any(axis=0)]])
-
-

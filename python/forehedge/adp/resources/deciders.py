@@ -79,10 +79,15 @@ class LinearDecider(Decider):
 
     def margins(self, period: int, state: Floats, row: Floats) -> tuple[Floats, Floats]:
         planner, before = self.loaded(period, state, row), self.form.stage.before
-        on_hand = state + np.pad(row[self.form.supplies], (0, len(state) - len(self.form.supplies)))
-        left = self.nudged(planner, period, state, np.where(on_hand > self.form.floor, -1.0, 1.0))
-        right = self.nudged(planner, period, state, np.ones(len(state)))
-        return left.reduced_costs[before], right.reduced_costs[before]
+        margins = np.empty((2, len(state)))
+        for entry, nudge in enumerate(self.nudge):
+            for side, sign in enumerate((-1, 1)):
+                planner.load_state(state + sign * nudge * (np.arange(len(state)) == entry))
+                try:
+                    margins[side, entry] = planner.solve(period).reduced_costs[before[entry]]
+                except NoOptimumError:
+                    margins[side, entry] = -sign * np.inf
+        return margins[0], margins[1]
 
     def nudged(self, planner: LinearPlanner, period: int, state: Floats, sides: Floats) -> Optimum:
         """The optimum just beside `state`, whose duals are the derivatives on those sides.

@@ -21,9 +21,9 @@ from forehedge.errors import InputError, LimitError
 
 MAX_FUNCTIONS = 20_000_000
 _FIRST_WINDOW = 0.5
-_NARROWING = 10.0
+# After this many observations, the stepsize and the window have both halved.
+_PATIENCE = 10.0
 _GRAINS = 256
-_STEPSIZE = Harmonic(10)
 # About a fifth of a second's work, in decisions times periods.
 _WORK_BETWEEN_REPORTS = 2_000_000
 
@@ -82,11 +82,13 @@ class SlopePolicy(StagedPolicy):
 
     def _make_values(self, starts: Floats, slopes: Floats, memories: Floats) -> None:
         piecewise = self._fit.piecewise
+        # A linear program shows one side of a slope at a time, so it needs twice the paths.
+        patience = _PATIENCE if self._is_network(self.form) else 2 * _PATIENCE
         values = core.Values(
             len(self._index),
             [(*window, self._onward.get(entry)) for entry, window in enumerate(self._windows)],
-            None if piecewise is None else (*piecewise, _NARROWING),
-            (self.settings.stepsize or _STEPSIZE).rule,
+            None if piecewise is None else (*piecewise, patience),
+            (self.settings.stepsize or Harmonic(patience)).rule,
             starts,
             slopes,
             memories,

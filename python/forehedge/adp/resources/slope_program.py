@@ -50,12 +50,14 @@ class Functions:
             here[entry] += here[later]
         return here if self.weights is None else here @ self.weights
 
-    def learn(self, period: int, level: int, post: Floats, margins: Floats, is_left: bool) -> None:
-        """Learn from the marginal values of one side."""
-        seen = margins if self.weights is None else (self._unmixing * margins).sum(axis=1)
-        unseen = np.full(len(seen), np.nan)
-        sides = (seen, unseen) if is_left else (unseen, seen)
-        self.values.learn(period, level, self._amounts(post), *sides)
+    def learn(self, period: int, level: int, post: Floats, margins: Floats, sides: Floats) -> None:
+        """Learn from marginal values: left ones where `sides` is negative, and else right ones."""
+        if self.weights is not None:
+            margins, sides = (self._unmixing * margins).sum(axis=1), sides[:1]
+        # What is at its floor was nudged up. In a pipeline that also serves as its left side.
+        left = np.where(sides < 0, margins, np.nan)
+        right = np.where((sides > 0) | (self._amounts(post) == 0), margins, np.nan)
+        self.values.learn(period, level, self._amounts(post), left, right)
 
     @cached_property
     def _unmixing(self) -> Floats:
@@ -103,19 +105,22 @@ class SlopeProgram(LinearDecider):
     def learn(self, batch: Batch, path: Floats) -> float:
         """The forward pass. One solve gives one side's derivatives, so paths take turns."""
         form, episode, levels = self.form, Episode(self.form, batch, path), self._levels(path)
-        is_left, post = bool(batch.first % 2), form.start
+        sides, post = np.full(len(form.start), 1.0 - 2 * (batch.first % 2)), form.start
+        if self._functions.weights is None:
+            # More backlog works like less stock, and nudges that all push one way do not interfere.
+            sides[form.n_holdings :] *= -1
         rounding = _NUDGES_ROUNDED_AWAY * float(self.nudge.min())
         self.begin(0)
         while not episode.is_over:
             period, state, row = episode.moment
-            sides = np.where(is_left & (state > form.floor), -1.0, 1.0) * (period > 0)
+            nudges = np.where(state > form.floor, sides, 1.0) * (period > 0)
             planner = self.loaded(period, state, row)
-            optimum = self.nudged(planner, period, state, sides)
+            optimum = self.nudged(planner, period, state, nudges)
             if period > 0:
                 margins = optimum.reduced_costs[form.stage.before]
                 if form.changes:
                     margins = form.changer.pull_back(post, episode.changed, margins)[1]
-                self._functions.learn(period - 1, int(levels[period - 1]), post, margins, is_left)
+                self._functions.learn(period - 1, int(levels[period - 1]), post, margins, sides)
             step = planner.step(optimum, rounding)
             post = step.post
             episode.advance(step)

@@ -102,6 +102,7 @@ impl Planner<'_> {
                 let (tail, head) = (layer.node(hub.node), layer.node(hub.onward));
                 let cost = -layer.weight * day.get(demand.penalty);
                 self.network.add_arc(tail, head, cost, day.get(demand.amount));
+                self.network.guess(self.network.arcs().len() - 1);
             }
         }
     }
@@ -113,7 +114,10 @@ impl Planner<'_> {
             match penalty {
                 // Backlog flows backwards in time, from the period that serves it.
                 Some(penalty) => planner.network.add_arc(next, node, layer.weight * penalty, limit),
-                None if limit > 0.0 => planner.network.add_arc(node, next, 0.0, limit),
+                None if limit > 0.0 => {
+                    planner.network.add_arc(node, next, 0.0, limit);
+                    planner.network.guess(planner.network.arcs().len() - 1);
+                }
                 None => {}
             }
         });
@@ -131,6 +135,9 @@ impl Planner<'_> {
             for (width, slope) in future.functions[entry].pieces(limit) {
                 let cost = layer.weight * (penalty.unwrap_or(0.0) - discount * slope);
                 planner.network.add_arc(tail, head, cost, width);
+            }
+            if limit > 0.0 {
+                planner.network.guess(planner.value_arcs[entry]);
             }
             planner.value_arcs.push(planner.network.arcs().len());
         });
