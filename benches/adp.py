@@ -10,11 +10,11 @@ import time
 from functools import partial
 from pathlib import Path
 
-import adp_peers
-import harness
 import numpy as np
 
+import adp_peers
 import forehedge as fh
+import harness
 from forehedge import adp
 
 STAGES = 15
@@ -47,7 +47,8 @@ def speed():
         rates[name] = iterations * STAGES / found.seconds
     network, linear, highs, rebuilt = rates.values()
     ratios = [
-        f"{harness.verdict(network / highs, 10)} highspy, {harness.verdict(network / rebuilt, 100)} PuLP",
+        f"{harness.verdict(network / highs, 10)} highspy, "
+        f"{harness.verdict(network / rebuilt, 100)} PuLP",
         f"{harness.verdict(linear / highs, 1 / 1.5)} highspy",
         "",
         "",

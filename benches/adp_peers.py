@@ -1,4 +1,4 @@
-"""The blood example trained as people write it: a linear program for each stage, in a Python loop."""
+"""The blood example trained as people write it: a Python loop of linear programs."""
 
 import highspy
 import numpy as np

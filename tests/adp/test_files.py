@@ -58,13 +58,14 @@ def test_stock_comes_as_a_dict_or_a_table():
 
 def test_days_keep_their_weekday_and_rows_count_as_loads():
     days = pd.date_range("2026-01-05", periods=70)
-    rows = [(day, "Ayr", "Bath") for day in days for _ in range(3 * (day.dayofweek in (0, 4)))]
+    rows = [(day, "Ayr", "Bath") for day in days for _ in range(3 * (day.weekday() in (0, 4)))]
     lanes = {"from": ["Ayr", "bath"], "to": ["Bath", "AYR"], "reward": [9, 9], "empty cost": [1, 1]}
     history = pd.DataFrame(rows, columns=["date", "origin", "destination"])
     model = adp.fleet(history, lanes, {"bath": 3})
     policy = adp.train(model, seed=0)
     assert policy.decide({"bath": 3}, {}, "2027-01-07").left == {"Ayr": 3}
-    assert fh.simulate(model, {"adp": policy}, 5)["adp"].ratio == 1
+    # Only the drive back for the Monday after the horizon is not in the hindsight plan.
+    assert fh.simulate(model, {"adp": policy}, 5)["adp"].regret == 3
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_a_file_says_all_that_python_can(tmp_path):
         history = { table = "past.csv" }
         parameters.price = { values = [2, 3], transitions = [[0.5, 0.5], [0, 1]], start = 2 }
         resource = [{ name = ["a", 1], supply = { binomial = [3, 0.5] }, arriving = { 2 = 4 } }]
-        demand = [{ name = "d", amount = { history = "units_sold" }, unmet = "backlog", penalty = 1 }]
+        demand = [{ name = "d", amount = { history = "units_sold" }, unmet = "backlog" }]
         serve = [{ resource = ["a", 1], demand = "d", reward = 9 }, { demand = "d", cost = 5 }]
         hold = [{ resource = ["a", 1] }]
         buy = [{ resource = ["a", 1], cost = { product = ["price", 2] }, name = "order" }]
@@ -105,7 +106,7 @@ def test_a_file_says_all_that_python_can(tmp_path):
     model, unit = adp.ResourceModel(5, discount=0.9), ("a", 1)
     price = model.parameter("price", adp.Markov([2, 3], [[0.5, 0.5], [0, 1]], 2))
     model.resource(unit, supply=adp.Binomial(3, 0.5), arriving={2: 4})
-    model.demand("d", adp.History({"sold": [3, 5] * 6})["sold"], unmet="backlog", penalty=1)
+    model.demand("d", adp.History({"sold": [3, 5] * 6})["sold"], unmet="backlog")
     model.serve(unit, "d", reward=9)
     model.serve(None, "d", cost=5)
     model.hold(unit)
@@ -139,7 +140,8 @@ def test_the_command_trains_saves_and_resumes(tmp_path, capsys):
     assert main(["train", "--template", model]) == 0
     assert main(["train", "--template", model]) == 2
     assert main(["train", model, "--save", saved, "--seed", "1", "--trials", "200", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["best"] == "trained"
+    scores = json.loads(capsys.readouterr().out)["policies"]
+    assert max(scores, key=lambda name: scores[name]["mean"]) == "trained"
     assert main(["train", model, "--resume", saved, "--save", saved, "--trials", "2"]) == 0
     assert adp.load(saved, adp.read_model(model)).iterations == 600
 

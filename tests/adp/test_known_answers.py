@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from adp import twins
 
 import forehedge as fh
+from adp import twins
 from forehedge import adp
 from forehedge._core.adp import Cells
 from forehedge.adp.applications.blood import TYPES, add_decisions, stock_bank

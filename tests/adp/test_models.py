@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pulp
 import pytest
-from adp.twins import answering
 
 import forehedge as fh
+from adp.twins import answering
 from forehedge import adp
 from forehedge.adp.randomness.draws import Batch
 
@@ -202,7 +202,7 @@ def test_a_linear_model_without_data_and_with_memory():
     model, _ = ordering(pulp.LpContinuous)
     # With no limit on sales, 20 units earn 3 each in each of five periods; each period costs 1.
     assert adp.train(model, 10, seed=0).bound == pytest.approx(5 * 20 * 3 - 6)
-    model.fix("v", adp.Markov([3, 7], [[0.8, 0.2], [0.2, 0.8]], start=3))
+    model.fix("v", adp.Markov([3, 7], [[0.97, 0.03], [0.2, 0.8]], start=3))
     with pytest.raises(fh.InputError, match=r"independent periods.*'v'"):
         adp.train(model, values=adp.Cuts())
     policy = adp.train(model, 150, seed=0)

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from adp.twins import answering
-from processes import output_after_ctrl_c, start_python
 
 import forehedge as fh
+from adp.twins import answering
 from forehedge import adp
 from forehedge.online import matching
+from processes import output_after_ctrl_c, start_python
 
 
 def cubic(stock):
@@ -86,9 +86,7 @@ def test_each_way_to_learn_slopes_beats_planning_on_means(method):
 @pytest.mark.parametrize("method", list(METHODS)[-6:])
 def test_each_form_of_values_nears_the_optimum_of_a_process(method):
     model = short_inventory()
-    policy = adp.train(
-        model, 1500 if method in ("rls", "gradient") else 500, seed=0, **METHODS[method][1]
-    )
+    policy = adp.train(model, 2000, seed=0, **METHODS[method][1])
     assert adp.evaluate(model, policy) > 0.97 * adp.solve(model).value
 
 
@@ -161,6 +159,14 @@ def test_steady_operation_keeps_the_season():
     bake = model.buy("bread", cost=1)
     policy = adp.train(model, 100, seed=0)
     assert [policy.decide({}, {}, 700 + day)[bake] for day in range(7)] == [0, 0, 0, 0, 30, 0, 0]
+
+
+def test_a_class_that_training_never_met_borrows_the_nearest_values():
+    model = shop()
+    model.parameter("heat", adp.Uniform(0, 20))
+    policy = adp.train(model, values=adp.PiecewiseLinear(by={"heat": [10, 40]}), seed=0)
+    warm, unheard_of = (policy.decide({}, {}, parameters={"heat": heat}) for heat in (15, 50))
+    assert warm == unheard_of != {}
 
 
 def test_a_plan_explains_itself():

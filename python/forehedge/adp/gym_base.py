@@ -33,5 +33,5 @@ class Environment(gymnasium.Env[Floats, Any]):
         raise NotImplementedError
 
 
-def vectors(length: int) -> gymnasium.spaces.Box:
+def vectors(length: int) -> gymnasium.Space[Any]:
     return gymnasium.spaces.Box(-MAX_SIZE, MAX_SIZE, (length,), np.float64)

@@ -11,7 +11,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from forehedge.adp.applications.blood import blood
 from forehedge.adp.applications.fleet import fleet
@@ -43,7 +43,7 @@ _FAMILIES = {"poisson": Poisson, "binomial": Binomial, "normal": Normal, "unifor
 
 
 def read_model(path: str | os.PathLike[str]) -> ResourceModel:
-    """The model that a TOML file describes. `forehedge train --template` prints one to start from."""
+    """The model that a TOML file describes. `forehedge train --template` prints a starter."""
     path = Path(path)
     with _at(str(path)):
         try:
@@ -80,7 +80,7 @@ class _Reader:
             if len(file) > 1:
                 raise InputError(f"[{kind}] is a whole model, so the file can hold nothing else")
             with _at(f"[{kind}]"):
-                return _call(_READY[kind], self._with_paths(file[kind]))
+                return cast(ResourceModel, _call(_READY[kind], self._with_paths(file[kind])))
         parts = {key: file.pop(key, {}) for key in (*_SECTIONS, "history", "parameters")}
         model: ResourceModel = _call(ResourceModel, file, list(parts))
         if parts["history"]:

@@ -30,7 +30,7 @@ def plot_curve(
         margin = 0.1 * (max(shown) - min(shown)) or 1.0
         ax.set_ylim(min(shown) - margin, max(shown) + margin)
     ax.set(xlabel="iteration", ylabel=f"{'reward' if maximize else 'cost'} of a training path")
-    ax.legend(frameon=False)
+    ax.legend(framealpha=0.9, edgecolor="none")
     return ax
 
 

@@ -78,7 +78,7 @@ class TrainedPolicy(Rule, Displayed):
 
     @property
     def curve(self) -> Floats:
-        return self._sign * np.array(self._rewards)
+        return self._sign * np.array(self._rewards, np.float64)
 
     def learn(self, iterations: range, report: Callable[[], None]) -> None:
         """Follow these paths, add their rewards to the curve, and `report` now and then."""

@@ -65,7 +65,7 @@ def train(
         iterations,
         values=values and _VALUES[values](),
         seed=None if resume else simulation.seed,
-        resume=resume and adp.load(resume, model),
+        resume=None if resume is None else adp.load(resume, model),
     )
     if save is not None:
         policy.save(save)

@@ -176,12 +176,21 @@ class Resolver:
 
 
 def _least_violations(program: Program) -> Floats:
-    """By how much each row fails at the point that makes their total least."""
+    """By how much each row fails where their total is least. Ties blame the earlier row."""
     highs = load_highs(replace(program, maximize=False, costs=np.zeros_like(program.costs)))
     count = 2 * len(program.row_lower)
     slack = np.arange(count, dtype=np.int32)
     ones, signs = np.ones(count), np.resize([1.0, -1.0], count)
-    highs.addCols(count, ones, 0 * ones, np.inf * ones, count, slack, slack // 2, signs)
+    highs.addCols(
+        count,
+        1 + 0.01 * slack / max(count, 1),
+        0 * ones,
+        np.inf * ones,
+        count,
+        slack,
+        slack // 2,
+        signs,
+    )
     highs.run()
     slacks = np.array(highs.getSolution().col_value[len(program.costs) :])
     return np.asarray(slacks.reshape(-1, 2).sum(axis=1))

@@ -13,7 +13,7 @@ Slopes = list[float]
 
 
 class Option(NamedTuple):
-    """A unit of `resource` (None buys one) serves `demand`, if any, and `becomes` one next period."""
+    """A unit of `resource` (None buys one) serves `demand`, if any, and `becomes` another."""
 
     resource: int | None
     demand: int | None
@@ -89,7 +89,7 @@ def update(
 ) -> None:
     """Move the slopes within `window` of `held` towards those seen, and make them concave again."""
     slopes += [slopes[-1]] * (held + window + 1 - len(slopes))
-    targets = {}
+    targets: dict[int, float] = {}
     if left is not None:
         targets |= dict.fromkeys(range(max(0, held - window), held), left)
     if right is not None:
@@ -121,7 +121,7 @@ def forward_pass(
     discount: float = 1.0,
     window: int = 1,
 ) -> float:
-    """Follow one path, and update `values[period][resource]` in place. Returns the path's reward."""
+    """Follow one path, update `values[period][resource]` in place, and return its reward."""
     total, held = 0.0, tuple(start)
     for period, (supplies, demands) in enumerate(path):
         stock = [units + supply for units, supply in zip(held, supplies, strict=True)]

@@ -52,7 +52,14 @@ impl Values {
         (period * self.levels + level) * self.windows.len()
     }
 
+    /// A level that training never met borrows from the nearest one that it did.
     pub fn at(&self, period: usize, level: usize) -> Future<'_> {
+        let was_met = |level: &usize| {
+            let memories = &self.memories[self.first(period, *level)..][..self.windows.len()];
+            memories.iter().any(|memory| memory.count > 0.0)
+        };
+        let nearest = || (0..self.levels).filter(was_met).min_by_key(|met| met.abs_diff(level));
+        let level = if was_met(&level) { level } else { nearest().unwrap_or(level) };
         let functions = &self.functions[self.first(period, level)..][..self.windows.len()];
         Future { functions, onward: &self.onward }
     }

@@ -61,7 +61,7 @@ def blood(
         "urgent": column(table, "urgent", "urgent demand", "demand"),
         "elective": table.find("elective", "elective demand"),
     }
-    known = {}
+    known: dict[tuple[str, str], Any] = {}
     for flow, heading in headings.items():
         amounts = dated.counts(heading) * (heading is not None)
         known |= zip(((it, flow) for it in TYPES), dated.sums(types, 8, amounts), strict=True)

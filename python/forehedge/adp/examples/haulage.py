@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -53,8 +54,8 @@ def national_fleet(
         for at in itertools.permutations(range(cities), 2)
     )
     model = adp.ResourceModel(periods, name="National fleet")
-    spread = {city: (trucks + city) // cities for city in range(cities)}
-    add_fleet(model, dict(spread), ((lane, adp.Poisson(mean)) for lane, mean in lanes))
+    spread: dict[Hashable, float] = {city: (trucks + city) // cities for city in range(cities)}
+    add_fleet(model, spread, ((lane, adp.Poisson(mean)) for lane, mean in lanes))
     return model
 
 

@@ -35,7 +35,7 @@ def blood(shelf_life: int = 3) -> adp.ResourceModel:
 
 
 def inventory(fixed_cost: float = 0, periods: int | None = 20, discount: float = 1) -> adp.Process:
-    """Order at 4 a unit plus `fixed_cost`, sell at 8 to Poisson(5) demand, and keep the rest at 0.5.
+    """Order at 4 a unit plus `fixed_cost`, sell at 8 to Poisson(5) demand, keep the rest at 0.5.
 
     The state is the stock, at most 20, and the action is the order.
     """

@@ -6,7 +6,7 @@ from forehedge import adp
 
 
 def weather() -> adp.Information:
-    """Hold a game or cancel it, with a weather report to hear first. After Powell's 2008 tutorial."""
+    """Hold a game or cancel it, after hearing a weather report. From Powell's 2008 tutorial."""
     return adp.Information(
         payoffs={"hold": {"rain": -2000, "cloud": 1000, "sun": 5000}, "cancel": -200},
         forecasts={

@@ -92,7 +92,8 @@ class Layer:
 
     def explore(self, process: Process, period: int, later: Layer | None, limit: _Limit) -> None:
         """List everything, and add the states that follow to `later`, which may be this layer."""
-        waiting, firsts, rewards, targets = list(self.states), [], [], []
+        waiting, firsts, targets = list(self.states), [], []
+        rewards: list[float] = []
         links: list[tuple[int, int, float]] = []
         for state in waiting:
             _, earned, posts = process.choices(period, state)
@@ -113,7 +114,7 @@ class Layer:
         limit.earlier += len(rewards) + len(links)
         self._firsts, self._targets = np.array(firsts, np.intp), np.array(targets, np.intp)
         self._rewards, table = np.array(rewards), np.array(links).reshape(-1, 3).T
-        self._sources, self._followers, self._chances = *table[:2].astype(np.intp), table[2]
+        (self._sources, self._followers), self._chances = table[:2].astype(np.intp), table[2]
 
     def link(
         self,

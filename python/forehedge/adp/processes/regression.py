@@ -207,7 +207,7 @@ class BatchPolicy(_FeaturePolicy):
             self._fitted[period], self._predicted[period] = fitted, {}
 
     def arrays(self) -> Arrays:
-        """An estimator could only be saved by pickling it, so its data is, and it is fitted again."""
+        """Only pickle could save an estimator, so its data is saved and it is fitted again."""
         steps = (
             (period, *step, target)
             for period, (steps, targets) in enumerate(zip(self._steps, self._targets, strict=True))

@@ -147,7 +147,8 @@ class Discrete(Quantity):
 class Markov(Quantity):
     """A chain on `values` that is at the value `start` in period 0.
 
-    `transitions[i][j]` is the probability that `values[j]` follows `values[i]`.
+    `transitions[i][j]` is the probability that `values[j]` follows `values[i]`. Half of the
+    training paths start anywhere, so that a policy can be asked about any value in any period.
     """
 
     def __init__(self, values: Any, transitions: Any, start: float) -> None:
@@ -155,10 +156,11 @@ class Markov(Quantity):
         count, rows = len(self._values), number_array("transitions", transitions)
         if rows.shape != (count, count):
             raise InputError(f"transitions must be {count} × {count}, as there are {count} values")
-        rows = [
-            checked_chances(f"row {i} of transitions", row, count) for i, row in enumerate(rows)
-        ]
-        self._reached = np.array([row.cumsum()[:-1] / row.cumsum()[-1] for row in rows])
+        reached = np.cumsum(
+            [checked_chances(f"row {at} of transitions", it, count) for at, it in enumerate(rows)],
+            1,
+        )
+        self._reached = reached[:, :-1] / reached[:, -1:]
         if start not in self._values.tolist():
             raise InputError(f"start must be one of the values, not {start!r:.40}")
         self._start = self._values.tolist().index(start)
@@ -168,10 +170,13 @@ class Markov(Quantity):
     def sample(self, draws: Draws) -> Floats:
         shares = draws.uniforms()
         states = np.full(shares.shape, self._start)
+        if draws.varies_starts:
+            anywhere = (2 * len(self._values) * shares[:, 0]).astype(np.intp)
+            states[:, 0] = np.where(anywhere < len(self._values), anywhere, self._start)
         for period in range(1, shares.shape[1]):
             reached = self._reached[states[:, period - 1]]
             states[:, period] = (reached <= shares[:, period, None]).sum(axis=1)
-        return self._values[states]
+        return np.take(self._values, states)
 
     def outcomes(self) -> Floats:
         return self._values

@@ -58,6 +58,7 @@ class Draws:
         self.horizon, self.batch, self.size = horizon, batch, batch.size
         self.periods = np.arange(horizon.periods) if periods is None else periods
         self.shared: dict[object, object] = {}
+        self.varies_starts = batch.is_training
         self._used = 0
 
     def uniforms(self, chances: Chances | None = None) -> Floats:
@@ -74,6 +75,10 @@ class Draws:
 
 class EvenDraws(Draws):
     """A Latin hypercube: in each series and period, the paths cover [0, 1) evenly."""
+
+    def __init__(self, horizon: Horizon, batch: Batch, periods: Integers | None = None) -> None:
+        super().__init__(horizon, batch, periods)
+        self.varies_starts = False
 
     def uniforms(self, chances: Chances | None = None) -> Floats:
         strata = super().uniforms().argsort(axis=0)

@@ -148,6 +148,9 @@ class Parameter(Quantity):
             draws.shared[self] = self.parts[0].sample(draws)
         return cast(Floats, draws.shared[self])
 
+    def expected(self, draws: Draws) -> Floats:
+        return self.parts[0].expected(draws)
+
     def outcomes(self) -> Floats | None:
         return self.parts[0].outcomes()
 

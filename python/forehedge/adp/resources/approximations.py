@@ -12,7 +12,6 @@ from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.randomness.series import ANY
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.levels import By
-
 from forehedge.adp.resources.slope_policy import Fit, SlopePolicy
 from forehedge.adp.trained import Approximation, Settings
 from forehedge.arguments import real_number, whole_number
@@ -46,9 +45,9 @@ class PiecewiseLinear(Approximation):
     Parameters
     ----------
     method
-        "cave" applies each observed slope over a window that narrows as training goes on. "leveling"
-        and "spar" apply it to one unit, and restore concavity by leveling or by least squares;
-        they learn slowly where amounts run into the hundreds.
+        "cave" applies each observed slope over a window that narrows as training goes on.
+        "leveling" and "spar" apply it to one unit, and restore concavity by leveling or by least
+        squares; they learn slowly where amounts run into the hundreds.
     by
         Parameters whose classes each get their own functions: names, or a dict of the values at
         which classes change. The default is the Markov parameters, if they make at most 12 classes.

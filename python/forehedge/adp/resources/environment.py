@@ -28,7 +28,7 @@ class StagedEnvironment(Environment):
         self.action_space = Box(low, high, dtype=np.float64)
         self.observation_space = vectors(len(self._observation()[0]))
 
-        # The nearest feasible plan: each amount is what was asked, plus an excess, less a shortfall.
+        # The nearest feasible plan: an amount is what was asked, plus an excess, less a shortfall.
         self._planner = LinearPlanner(form)
         resolver = self._planner.resolver
         self._asked, errors = (

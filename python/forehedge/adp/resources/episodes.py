@@ -84,7 +84,7 @@ def stated_stock(form: Form, stock: Any) -> Floats:
 
 def _within(name: str, given: Any, labels: Labels, floor: float, missing: float | None) -> Floats:
     amounts = amounts_by_label(name, {} if given is None else given, labels, missing)
-    for at in np.flatnonzero(~((amounts >= floor) & (amounts <= MAX_SIZE))):
+    for at in np.flatnonzero(~((amounts >= floor) & (amounts <= MAX_SIZE))).tolist():
         raise InputError(
             f"the {name} of {labels.names[at]!r} must be from {floor:g} to {MAX_SIZE:g}, "
             f"not {amounts[at]:g}"

@@ -65,7 +65,10 @@ class LinearModel(StagedModel):
         self._fixed[column] = self._named(self._program.variable_names[column], value)
 
     def coefficient(self, variable: Any, value: Amount) -> None:
-        """Replace a variable's coefficient in the objective. If random, it is "NAME coefficient"."""
+        """Replace a variable's coefficient in the objective.
+
+        Random data that is not yet a parameter becomes one, named "VARIABLE coefficient".
+        """
         column = self._column(variable)
         name = f"{self._program.variable_names[column]} coefficient"
         self._coefficients[column] = self._named(name, value)

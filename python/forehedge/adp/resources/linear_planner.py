@@ -92,7 +92,7 @@ class LinearPlanner:
         return self._numbers[self._stage.lower[columns]], self._numbers[self._stage.upper[columns]]
 
     def solve(self, period: int, whole: bool = False) -> Optimum:
-        """The optimum of what was loaded. With `whole`, the first period keeps its integer marks."""
+        """The optimum of what was loaded. With `whole`, the first period keeps its integers."""
         try:
             optimum = self.resolver.solve()
             if whole and not _are_whole(optimum.values[self._integers]) and self._can_be_whole():

@@ -31,8 +31,8 @@ class ResourceModel(StagedModel):
     A resource or a demand is named by text, a number, or a tuple of attributes like `("O-", 2)`.
     An amount of money or units may be a number, a list by period, or a random quantity. Decisions
     take a `reward` or a `cost` for each unit, `most` as a limit in each period, and `takes`, the
-    number of periods until the unit is on hand again. Give a `name` to tell apart two decisions that
-    are otherwise alike.
+    number of periods until the unit is on hand again. Give a `name` to tell apart two decisions
+    that are otherwise alike.
 
     Parameters
     ----------

@@ -18,6 +18,7 @@ from forehedge.adp.resources.live import Session, period_number
 from forehedge.adp.resources.names import spelled
 from forehedge.adp.resources.plans import Plan
 from forehedge.adp.trained import Settings, TrainedPolicy
+from forehedge.arguments import real_number
 from forehedge.errors import InputError
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class StagedPolicy(TrainedPolicy):
     def marginal_values(
         self, stock: Any = None, period: Any = 0, *, parameters: Mapping[str, float] | None = None
     ) -> dict[Hashable, float]:
-        """By resource, the learned worth of one more unit carried out of `period` on top of `stock`.
+        """By resource, the learned worth of one unit more than `stock` carried out of `period`.
 
         The default stock is the model's starting one. Any `InTransit` or `Backlog` that a dict of
         stock names is valued too.
@@ -95,14 +96,15 @@ class StagedPolicy(TrainedPolicy):
 
     def plot_values(
         self,
-        resources: Iterable[Hashable] | None = None,
+        resources: Any = None,
         period: Any = 0,
         *,
         stock: Any = None,
         parameters: Mapping[str, float] | None = None,
+        most: float | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """The worth of one more unit against the amount held, with all else at `stock`.
+        """The worth of one more unit against the amount held, up to `most`, with all else at `stock`.
 
         By default it shows the eight resources whose first unit is worth most.
         """
@@ -111,12 +113,13 @@ class StagedPolicy(TrainedPolicy):
             first = self.slopes(at, np.maximum(form.floor, 0), parameters or {})
             entries = np.sort(np.argsort(-np.abs(first), kind="stable")[:_MOST_PLOTTED]).tolist()
         else:
-            is_one = resources in form.entries
+            is_one = resources in form.entries or not isinstance(resources, Iterable)
             entries = form.entries.positions([resources] if is_one else list(resources))
         (sizes, are_whole), lines = form.sizes, {}
+        span = 1.5 * sizes[entries].max(initial=0) if most is None else real_number("most", most, 0)
         for entry in entries:
             lowest = form.floor[entry] if form.floor[entry] > -np.inf else -sizes[entry]
-            amounts = lowest + np.linspace(0, 1.5 * sizes[entries].max(), 120)
+            amounts = lowest + np.linspace(0, span, 200)
             amounts = np.unique(amounts.round()) if are_whole else amounts
             posts = (np.where(np.arange(len(base)) == entry, each, base) for each in amounts)
             slopes = [self.slopes(at, post, parameters or {})[entry] for post in posts]

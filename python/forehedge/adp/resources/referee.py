@@ -57,7 +57,9 @@ def _fixed(form: Form, action: Any, lower: Floats, upper: Floats) -> tuple[Float
     amounts = form.decisions.each("the action", named, missing=0.0).astype(np.float64)
     is_set = np.full(len(amounts), bool(len(form.supplies)) or isinstance(action, Plan))
     is_set[form.decisions.positions(named)] = True
-    for at in np.flatnonzero(is_set & ~((lower - 1e-6 <= amounts) & (amounts <= upper + 1e-6))):
+    for at in np.flatnonzero(
+        is_set & ~((lower - 1e-6 <= amounts) & (amounts <= upper + 1e-6))
+    ).tolist():
         raise InputError(
             f"'{form.decisions.names[at]}' must be from {lower[at]:g} to {upper[at]:g}, "
             f"not {amounts[at]:g}"

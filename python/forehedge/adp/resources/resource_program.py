@@ -90,6 +90,7 @@ def resource_stage(model: Numbered, whole: bool) -> LinearStage:
         for limit, slots in zip(model.parts.limits, model.limits, strict=True)
     ]
 
+    # A failure is blamed on the earliest row that can explain it.
     row_names = [
         *(f"the limit {limit.name!r}" for limit in model.parts.limits),
         *(f"the demand {demand.name}" for demand in model.demands),

@@ -94,8 +94,10 @@ def _notes(form: Form, has_hindsight: bool) -> tuple[str, ...]:
     notes = []
     if form.changes and has_hindsight:
         notes.append(
-            "Hindsight takes random changes at their means, so it bounds the mean and not each path."
+            "Hindsight takes random changes at their means, so it bounds the mean, not each path."
         )
+    if form.ongoing and has_hindsight:
+        notes.append("Policies provide for the time after the last period; hindsight does not.")
     for history in form.series.histories:
         earlier, later = history.split(form.horizon.cycle)
         notes.append(

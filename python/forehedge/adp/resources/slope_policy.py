@@ -42,7 +42,7 @@ class SlopePolicy(StagedPolicy):
     def __init__(self, model: Any, settings: Settings, fit: Fit, relax: bool) -> None:
         super().__init__(model, settings, relax)
         form, self._fit = self.form, fit
-        for entry in np.flatnonzero(form.floor == -np.inf):
+        for entry in np.flatnonzero(form.floor == -np.inf).tolist():
             raise InputError(
                 f"the state {form.entries.names[entry]!r} needs a lower bound on its `after` "
                 "variable, or values=fh.adp.Cuts()"

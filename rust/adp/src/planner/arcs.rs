@@ -2,8 +2,8 @@
 
 use super::layout::OUTSIDE;
 use super::{Planner, VAST};
-use crate::values::Future;
 use crate::model::{Day, Place, Unmet};
+use crate::values::Future;
 
 /// One period of a plan.
 #[derive(Clone, Copy)]

@@ -9,9 +9,9 @@ mod layout;
 use forehedge_assignment::network::Network;
 use forehedge_runtime::{Error, Result, Stop};
 
-use crate::values::Future;
 use crate::margins::{Response, Search, Shift};
 use crate::model::{Day, Model, Place, Unmet};
+use crate::values::Future;
 use layout::Layout;
 
 /// The capacity of an arc that could close a cycle without one. Only an unbounded plan nears it.

@@ -65,8 +65,11 @@ impl Network {
         decisions: Vec<DecisionFields>,
         changes: &Changes,
     ) -> Self {
-        let resources =
-            resources.into_iter().map(|(name, supply, capacity)| Resource { name, supply, capacity });
+        let resources = resources.into_iter().map(|(name, supply, capacity)| Resource {
+            name,
+            supply,
+            capacity,
+        });
         let demands = demands.into_iter().map(|(name, amount, penalty, is_required, backlog)| {
             let otherwise = if is_required { Unmet::Forbidden } else { Unmet::Lost };
             Demand { name, amount, penalty, unmet: backlog.map_or(otherwise, Unmet::Backlog) }

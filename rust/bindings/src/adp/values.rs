@@ -74,7 +74,8 @@ impl Values {
         left: PyReadonlyArray1<f64>,
         right: PyReadonlyArray1<f64>,
     ) -> Outcome<()> {
-        let slopes = Slopes { left: row_major(&left)?.to_vec(), right: row_major(&right)?.to_vec() };
+        let slopes =
+            Slopes { left: row_major(&left)?.to_vec(), right: row_major(&right)?.to_vec() };
         self.0.learn(period, level, row_major(&post)?, &slopes);
         Ok(())
     }
