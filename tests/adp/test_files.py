@@ -75,6 +75,11 @@ def test_days_keep_their_weekday_and_rows_count_as_loads():
         (lambda table: adp.blood(table.replace("O-", "Q-")), "'Q-' is not a blood type"),
         (lambda table: adp.blood(table.assign(urgent=-1)), "below 0"),
         (lambda table: adp.blood(table[:8]), "too short"),
+        (lambda table: adp.blood(table.rename(columns={"elective": "routine"})), "no 'elective'"),
+        (
+            lambda table: adp.fleet(pd.read_csv(LOADS).rename(columns={"loads": "n"}), LANES),
+            "no 'loads'",
+        ),
         (lambda table: adp.blood(table.replace(table.date[0], "1926-01-05")), "mistyped date"),
         (lambda table: adp.blood(table, {("O-", 3): 1}), "shelf life"),
         (lambda table: adp.fleet(LOADS, pd.read_csv(LANES)[1:]), "no such lane"),

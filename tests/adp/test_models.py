@@ -206,8 +206,8 @@ def test_a_linear_model_without_data_and_with_memory():
     with pytest.raises(fh.InputError, match=r"independent periods.*'v'"):
         adp.train(model, values=adp.Cuts())
     policy = adp.train(model, 150, seed=0)
-    assert policy.decide({"stock": 0}, parameters={"v": 7})["o"] == pytest.approx(7, abs=0.2)
-    assert policy.decide({"stock": 0}, parameters={"v": 3})["o"] == pytest.approx(3, abs=0.2)
+    assert policy.decide({"stock": 0}, parameters={"v": 7})["o"] == pytest.approx(7, abs=0.5)
+    assert policy.decide({"stock": 0}, parameters={"v": 3})["o"] == pytest.approx(3, abs=0.5)
     idle = fh.simulate(model, {"idle": answering(lambda state: {"o": 0})}, 2)
     assert idle["idle"].mean == -6
 

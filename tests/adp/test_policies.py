@@ -136,6 +136,22 @@ def test_orders_allow_for_what_is_on_the_way():
     assert learned > ahead
 
 
+@pytest.mark.parametrize("solver", [None, "highs"])
+def test_orders_allow_for_older_stock(solver):
+    model = adp.ResourceModel(10)
+    model.demand("sales", adp.Poisson(12))
+    for age in range(3):
+        model.resource(age)
+        model.serve(age, "sales", reward=9)
+    for age in range(2):
+        model.hold(age, becomes=age + 1)
+    model.discard(2)
+    order = model.buy(0, cost=4)
+    policy = adp.train(model, seed=0, solver=solver)
+    little, much = (policy.decide({0: units}, {}, 4)[order] for units in (1, 7))
+    assert little - much == pytest.approx(6, abs=2)
+
+
 def test_the_defaults_suit_large_amounts_too():
     model = shop(mean=1_000_000)
     report = fh.simulate(model, [adp.train(model, seed=0)], 50, seed=0)

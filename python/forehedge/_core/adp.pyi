@@ -38,7 +38,7 @@ class Values:
     def __new__(
         cls,
         levels: int,
-        entries: Sequence[tuple[float, float, _Index]],
+        entries: tuple[Sequence[tuple[float, float]], Sequence[tuple[int, int]]],
         piecewise: tuple[bool, int, float] | None,
         rule: tuple[str, float],
         starts: _Floats,

@@ -1,6 +1,6 @@
 //! The value of the post-decision state: a concave function for each entry, in each period.
 //!
-//! Entries can form a *pipeline*, such as stock on hand and what arrives in each later period. An
+//! Entries can form a *pipeline*, such as old stock, fresh stock, and what arrives later. An
 //! entry's function then takes the sum of the pipeline so far, so what is worth ordering depends on
 //! what is already there. The stage stays a network: units pass through the functions in turn.
 
@@ -41,7 +41,9 @@ pub struct Values {
     pub levels: usize,
     /// One for each entry.
     pub windows: Vec<Window>,
-    /// For each entry, the later one that follows it in its pipeline.
+    /// Each entry of a pipeline and the next one, from its start to its end.
+    pub links: Vec<(usize, usize)>,
+    /// The same links, by entry.
     pub onward: Vec<Option<usize>>,
     pub shape: Shape,
     pub stepsize: Stepsize,
@@ -67,12 +69,14 @@ impl Values {
     /// Learns from the slopes seen, one period on, around each entry of `post`.
     pub fn learn(&mut self, period: usize, level: usize, post: &[f64], slopes: &Slopes) {
         let (first, mut amounts) = (self.first(period, level), post.to_vec());
-        for entry in 0..amounts.len() {
-            let at = amounts[entry].max(0.0);
+        for &(entry, next) in &self.links {
+            amounts[next] += amounts[entry];
+        }
+        for (entry, at) in amounts.into_iter().map(|amount| amount.max(0.0)).enumerate() {
             let mut seen = Observation { at, left: slopes.left[entry], right: slopes.right[entry] };
             // The later functions account for the rest of this unit's worth.
             if let Some(next) = self.onward[entry] {
-                amounts[next] += at;
+                
                 seen.left -= slopes.left[next];
                 seen.right -= slopes.right[next];
             }

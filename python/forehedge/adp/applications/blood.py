@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from forehedge import adp
-from forehedge.adp.applications.dated import DatedTable, column, mapped, opened
+from forehedge.adp.applications.dated import DatedTable, column, mapped, opened, optional_column
 from forehedge.adp.randomness.quantities import Amount
 from forehedge.adp.resources.amounts import is_table, plain_spelling
 from forehedge.arguments import real_number, whole_number
@@ -59,7 +59,7 @@ def blood(
     headings = {
         "donations": column(table, "donations", "donated", "supply"),
         "urgent": column(table, "urgent", "urgent demand", "demand"),
-        "elective": table.find("elective", "elective demand"),
+        "elective": optional_column(table, 4, "elective", "elective demand"),
     }
     known: dict[tuple[str, str], Any] = {}
     for flow, heading in headings.items():
@@ -137,7 +137,8 @@ def _stock(stock: Any, shelf_life: int) -> dict[tuple[str, int], float]:
     rows: Any = []
     if is_table(stock):
         table = opened(stock, "stock")
-        ages = table.numbers("age").tolist() if "age" in table else [0] * len(table)
+        heading = optional_column(table, 2, "age")
+        ages = table.numbers(heading).tolist() if heading else [0] * len(table)
         keys = zip(table.labels(column(table, *_TYPE_COLUMNS)), ages, strict=True)
         units = table.numbers(column(table, "units", "stock", "count"), blank=0.0).tolist()
         rows = zip(keys, units, strict=True)

@@ -88,6 +88,16 @@ def column(table: NamedColumns, *names: str) -> str:
     return found
 
 
+def optional_column(table: NamedColumns, others: int, *names: str) -> str | None:
+    """As `column`, or None. One unexplained column beside the `others` may be it, so is refused."""
+    if table.find(*names) is None and len(table.headings) == others + 1:
+        raise InputError(
+            f"{table.name} has one column too many to ignore and no {names[0]!r}: rename that "
+            f"column, or remove it. It has {', '.join(map(repr, table.headings))}"
+        )
+    return table.find(*names)
+
+
 def mapped(labels: Any, convert: Callable[[Hashable], _Kind]) -> list[_Kind]:
     """`convert` of each label, called once for each distinct one."""
     known = {label: convert(label) for label in dict.fromkeys(labels)}

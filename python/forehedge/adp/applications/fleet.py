@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forehedge import adp
-from forehedge.adp.applications.dated import DatedTable, column, mapped, opened
+from forehedge.adp.applications.dated import DatedTable, column, mapped, opened, optional_column
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.randomness.quantities import Amount
 from forehedge.adp.resources.amounts import amounts_by_label, plain_spelling
@@ -67,7 +67,8 @@ def fleet(
         return index
 
     ends = list(zip(*(table.labels(column(table, *names)) for names in _ENDS), strict=True))
-    loads = dated.sums(mapped(ends, lane), len(keys), dated.counts(table.find("loads", "count")))
+    counts = dated.counts(optional_column(table, 3, "loads", "count", "quantity"))
+    loads = dated.sums(mapped(ends, lane), len(keys), counts)
     past = adp.History(dict(zip(keys, loads, strict=True)), held_out)
     means = loads[:, : past.split(dated.calendar.cycle)[0]].mean(axis=1)
     model = adp.ResourceModel(

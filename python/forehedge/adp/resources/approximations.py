@@ -39,8 +39,8 @@ class Linear(Approximation):
 class PiecewiseLinear(Approximation):
     """A concave function of the amount of each resource, in each period.
 
-    A resource that is bought ahead also has one of its stock plus what arrives within a period,
-    within two, and so on. Orders then depend on what is already on the way.
+    What is bought is valued in running sums, from the oldest stock that it ages into to the last
+    units on the way. Orders then depend on all that is already there.
 
     Parameters
     ----------

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import cast
+from itertools import pairwise
 
 import numpy as np
 
@@ -54,12 +54,26 @@ def compile_resources(parts: Parts, basics: Basics, whole: bool) -> Form:
 
 
 def _pipelines(model: Numbered) -> dict[int, int]:
-    bought = {it.resource for it in model.parts.decisions if it.kind == "buy"}
-    return {
-        sooner: entry
-        for entry, sooner in enumerate(model.transit, len(model.resources))
-        if cast(InTransit, model.entries.names[entry]).resource in bought
-    }
+    """What is bought is valued together with what it ages into, and with its units in transit."""
+    position, decisions = model.entries.position, model.parts.decisions
+    bought = {position(it.resource) for it in decisions if it.kind == "buy"}
+    older = {position(it.resource): position(it.becomes) for it in decisions if it.kind == "hold"}
+    later = {sooner: entry for entry, sooner in enumerate(model.transit, len(model.resources))}
+    links: dict[int, int] = {}
+    taken = set(bought)
+    for resource in sorted(bought):
+        chain = [resource]
+        # In a network, a capacity would limit the sum of the pipeline and not the one resource.
+        while model.resources[chain[-1]].capacity == model.infinity:
+            if (aged := older.get(chain[-1], resource)) in taken:
+                break
+            chain.append(aged)
+            taken.add(aged)
+        chain.reverse()
+        while chain[-1] in later:
+            chain.append(later[chain[-1]])
+        links.update(pairwise(chain))
+    return links
 
 
 def _is_network(model: Numbered) -> bool:

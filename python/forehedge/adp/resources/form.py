@@ -83,7 +83,7 @@ class Form:
     make_sizes: Callable[[Form], tuple[Floats, bool]]
     tie_breaks: Floats
     pipelines: Mapping[int, int] = field(default_factory=dict)
-    """For a resource that is bought ahead and its units in transit: the entry that comes next."""
+    """For entries that are valued together, the next fresher one. Listed from the oldest."""
     has_waste: bool = False
     has_own_integers: bool = False
     """Whether the user's own program has integer variables, which can break concavity."""

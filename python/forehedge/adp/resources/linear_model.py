@@ -37,7 +37,8 @@ class LinearModel(StagedModel):
         ongoing: bool = False,
         name: str = "Linear model",
     ) -> None:
-        self._program = from_pulp(problem)[0]
+        # In PuLP 4 a variable loses even its name once its problem is gone.
+        self._program, self._problem = from_pulp(problem)[0], problem
         super().__init__(periods, discount, self._program.maximize, cycle, ongoing, name)
         self._variables = Labels(self._program.variable_names, "variable")
         self._states: dict[Hashable, tuple[int, int, float]] = {}
@@ -46,6 +47,9 @@ class LinearModel(StagedModel):
 
     def __repr__(self) -> str:
         return f"{self._name} of {len(self._variables):,} variables over {self.periods} periods"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_problem": None}
 
     def state(self, name: Hashable, *, before: Any, after: Any, stock: float = 0) -> None:
         """The variable `before` is fixed to the last period's `after`, and at first to `stock`."""

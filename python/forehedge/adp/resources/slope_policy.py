@@ -86,7 +86,7 @@ class SlopePolicy(StagedPolicy):
         patience = _PATIENCE if self._is_network(self.form) else 2 * _PATIENCE
         values = core.Values(
             len(self._index),
-            [(*window, self._onward.get(entry)) for entry, window in enumerate(self._windows)],
+            (self._windows, list(self._onward.items())),
             None if piecewise is None else (*piecewise, patience),
             (self.settings.stepsize or Harmonic(patience)).rule,
             starts,

@@ -41,7 +41,7 @@ class Functions:
         """The worth of one more unit of each entry."""
         pieces = self.values.pieces(period, level, self.most_segments)
         widths, slopes = (each.reshape(-1, self.most_segments) for each in pieces)
-        amounts, links = self._amounts(post), sorted(self.onward.items())
+        amounts, links = self._amounts(post), list(self.onward.items())
         for entry, later in links:
             amounts[later] += amounts[entry]
         passed = (widths.cumsum(axis=1) <= amounts[:, None]).sum(axis=1)

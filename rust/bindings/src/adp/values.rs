@@ -11,6 +11,8 @@ use super::{Floats, stepsize};
 use crate::arrays::row_major;
 use crate::calls::Outcome;
 
+type EntryFields = (Vec<(f64, f64)>, Vec<(usize, usize)>);
+
 #[pyclass]
 pub struct Values(pub values::Values);
 
@@ -20,12 +22,12 @@ impl Values {
     const FIELDS: usize = Memory::FIELDS;
 
     /// `starts` and `slopes` list the segments of all functions; each function begins at a start of 0.
-    /// Each of `entries` is a first window, its grain, and the entry that follows in its pipeline.
+    /// `entries` holds each one's first window and grain, and the links of the pipelines.
     /// `piecewise` says whether to project, the most segments, and the narrowing.
     #[new]
     fn new(
         levels: usize,
-        entries: Vec<(f64, f64, Option<usize>)>,
+        entries: EntryFields,
         piecewise: Option<(bool, usize, f64)>,
         rule: (String, f64),
         starts: PyReadonlyArray1<f64>,
@@ -45,12 +47,16 @@ impl Values {
             let repair = if projects { Repair::Project } else { Repair::Level };
             Shape::Piecewise { repair, most_segments, narrowing }
         });
+        let (windows, links) = entries;
+        let mut onward = vec![None; windows.len()];
+        links.iter().for_each(|&(entry, next)| onward[entry] = Some(next));
         Ok(Self(values::Values {
             functions,
             memories: memories.collect(),
             levels,
-            windows: entries.iter().map(|&(first, grain, _)| Window { first, grain }).collect(),
-            onward: entries.iter().map(|entry| entry.2).collect(),
+            windows: windows.into_iter().map(|(first, grain)| Window { first, grain }).collect(),
+            links,
+            onward,
             shape,
             stepsize: stepsize(rule)?,
         }))
