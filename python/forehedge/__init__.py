@@ -7,7 +7,7 @@ from forehedge._core import __version__
 from forehedge.errors import Error, InputError, LimitError
 
 if TYPE_CHECKING:
-    from forehedge import assignment, inference, online, reference
+    from forehedge import assignment, inference, online, reference, warmstart
     from forehedge.assignment import assign
     from forehedge.checks import check
     from forehedge.inference import read_network
@@ -31,6 +31,7 @@ __all__ = [
     "simulate",
     "sweep",
     "tune",
+    "warmstart",
 ]
 
 # Areas load on first use, so that a program pays only for the ones it calls.

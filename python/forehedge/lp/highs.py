@@ -8,12 +8,20 @@ from forehedge.errors import InputError
 from forehedge.lp.program import Program
 
 
+def silent_highs() -> Any:
+    """An empty `highspy.Highs` that prints nothing."""
+    import highspy
+
+    highs: Any = highspy.Highs()  # type: ignore[no-untyped-call, unused-ignore]
+    highs.setOptionValue("output_flag", False)
+    return highs
+
+
 def load_highs(program: Program) -> Any:
     """A silent `highspy.Highs` that holds `program`."""
     import highspy
 
-    highs: Any = highspy.Highs()
-    highs.setOptionValue("output_flag", False)
+    highs = silent_highs()
     sense = highspy.ObjSense.kMaximize if program.maximize else highspy.ObjSense.kMinimize
     status = highs.passModel(
         len(program.costs),

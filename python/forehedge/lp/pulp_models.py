@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from forehedge.errors import InputError
-from forehedge.lp.program import Program
+from forehedge.lp.program import Program, check_numbers
+
+# PuLP pads an empty objective or constraint with this variable, which is fixed at 0.
+_PLACEHOLDER = "__dummy"
 
 
 def from_pulp(problem: Any) -> tuple[Program, list[Any]]:
@@ -17,7 +20,7 @@ def from_pulp(problem: Any) -> tuple[Program, list[Any]]:
         raise InputError(f"expected a pulp.LpProblem, not {type(problem).__name__}")
     if problem.has_sos() if hasattr(problem, "has_sos") else problem.sos1 or problem.sos2:
         raise InputError("special ordered sets are not supported; model them with binaries")
-    variables = list(problem.variables())
+    variables = _variables(problem)
     names = [variable.name for variable in variables]
     column_of = {name: column for column, name in enumerate(names)}
     if len(column_of) < len(names):
@@ -26,13 +29,16 @@ def from_pulp(problem: Any) -> tuple[Program, list[Any]]:
     costs = np.zeros(len(names))
     objective = pulp.lpSum([] if problem.objective is None else [problem.objective])
     for variable, cost in objective.items():
-        costs[column_of[variable.name]] = cost
+        if variable.name in column_of:
+            costs[column_of[variable.name]] = cost
     constraints = problem.constraints()
     starts, columns, coefficients = [0], [], []
     for constraint in constraints:
         for variable, coefficient in constraint.items():
-            columns.append(column_of[variable.name])
-            coefficients.append(coefficient)
+            column = column_of.get(variable.name)
+            if column is not None:
+                columns.append(column)
+                coefficients.append(coefficient)
         starts.append(len(columns))
     sides = np.array([-constraint.constant for constraint in constraints], np.float64)
     senses = np.array([constraint.sense for constraint in constraints])
@@ -51,6 +57,7 @@ def from_pulp(problem: Any) -> tuple[Program, list[Any]]:
         variable_names=names,
         row_names=[each.name or f"constraint {row + 1}" for row, each in enumerate(constraints)],
     )
+    check_numbers(program)
     return program, variables
 
 
@@ -89,6 +96,22 @@ def to_pulp(program: Program) -> tuple[Any, list[Any]]:
         if high < np.inf:
             problem += total <= high, f"most{row}"
     return problem, variables
+
+
+def _variables(problem: Any) -> list[Any]:
+    """Those of the problem, except PuLP's placeholder."""
+    unnamed = "a variable has no name; give each one a name of its own"
+    try:
+        variables = problem.variables()
+    except TypeError as cause:  # PuLP 3 sorts them by name.
+        raise InputError(unnamed) from cause
+    if not all(variable.name for variable in variables):
+        raise InputError(unnamed)
+    return [
+        variable
+        for variable in variables
+        if variable.name != _PLACEHOLDER or (variable.lowBound, variable.upBound) != (0, 0)
+    ]
 
 
 def _bounds(bounds: list[float | None], absent: float) -> Any:

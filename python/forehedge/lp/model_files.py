@@ -1,0 +1,111 @@
+"""Reading MPS and LP files. HiGHS parses them, because PuLP loses the sense and the ranges."""
+
+import gzip
+import os
+import re
+import tempfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from forehedge.errors import InputError
+from forehedge.lp.highs import silent_highs
+from forehedge.lp.program import Program, check_numbers
+
+# HiGHS only warns when it skips an entry, and a misspelt name would then change the model.
+_SKIPPED_ENTRY = re.compile(r"not defined|duplicate|same name", re.IGNORECASE)
+
+
+def read_program(path: str | os.PathLike[str]) -> Program:
+    """The program in an MPS or LP file, which may be gzipped."""
+    name = os.fspath(path)
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if suffix not in (".mps", ".lp"):
+        raise InputError(f"the name {name!r} must end in .mps or .lp, with or without .gz")
+    text = _text(name)
+    try:
+        program = _program(_parse(text, suffix))
+        check_numbers(program)
+    except InputError as cause:
+        raise InputError(f"cannot read {name}: {cause}") from cause
+    return _with_pulp_sense(program, text) if suffix == ".mps" else program
+
+
+def _text(name: str) -> str:
+    import chardet
+
+    try:
+        content = Path(name).read_bytes()
+        if content.startswith(b"\x1f\x8b"):
+            content = gzip.decompress(content)
+        known = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+        encoding = chardet.detect(content, include_encodings=known)["encoding"] or "utf-8"
+        return content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except (OSError, EOFError, zlib.error, UnicodeError) as cause:
+        reason = getattr(cause, "strerror", None) or cause
+        raise InputError(f"cannot read {name}: {reason}") from cause
+
+
+def _parse(text: str, suffix: str) -> Any:
+    highs = silent_highs()
+    highs.setOptionValue("log_to_console", False)
+    highs.setOptionValue("output_flag", True)
+    log: list[str] = []
+    highs.cbLogging.subscribe(lambda event: log.append(event.message))
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "model" + suffix)
+        copy.write_bytes(text.encode())
+        failed = highs.readModel(str(copy)).name == "kError"
+    faults = [
+        line
+        for line in log
+        if line.startswith("ERROR") or (line.startswith("WARNING") and _SKIPPED_ENTRY.search(line))
+    ]
+    if failed or faults:
+        fault = faults[0].partition(":")[2].strip() if faults else "it is not a model"
+        raise InputError(fault.replace(str(copy), "line").removesuffix(": ignored"))
+    if highs.getHessianNumNz():
+        raise InputError("quadratic objectives are not supported")
+    if not highs.getNumCol():
+        raise InputError("it has no variables")
+    highs.ensureRowwise()
+    return highs.getLp()
+
+
+def _program(model: Any) -> Program:
+    kinds = [kind.name for kind in model.integrality_] or ["kContinuous"] * model.num_col_
+    if not set(kinds) <= {"kContinuous", "kInteger"}:
+        raise InputError("semi-continuous variables are not supported; model them with binaries")
+    matrix = model.a_matrix_
+    return Program(
+        maximize=model.sense_.name == "kMaximize",
+        costs=np.array(model.col_cost_, np.float64),
+        offset=model.offset_,
+        lower=np.array(model.col_lower_, np.float64),
+        upper=np.array(model.col_upper_, np.float64),
+        integer=np.array(kinds) == "kInteger",
+        starts=np.array(matrix.start_, np.int32),
+        columns=np.array(matrix.index_, np.int32),
+        coefficients=np.array(matrix.value_, np.float64),
+        row_lower=np.array(model.row_lower_, np.float64),
+        row_upper=np.array(model.row_upper_, np.float64),
+        variable_names=model.col_names_,
+        row_names=model.row_names_ or [f"constraint {row + 1}" for row in range(model.num_row_)],
+    )
+
+
+def _with_pulp_sense(program: Program, text: str) -> Program:
+    """PuLP marks a maximising MPS file with a comment, which HiGHS does not read.
+
+    Under that comment PuLP 3 writes the costs as they are, and PuLP 4 negates them. Only their
+    exponents tell the two apart: `1.000000000000e+00` and `1.000000000000e0`.
+    """
+    marked = re.search(r"^\*SENSE:Maximize", text, re.MULTILINE | re.IGNORECASE)
+    if not marked or re.search(r"^OBJSENSE", text, re.MULTILINE | re.IGNORECASE):
+        return program
+    if re.search(r"\.\d{12}e(\d|-\d\b)", text, re.IGNORECASE):
+        return replace(program, maximize=True, costs=0 - program.costs, offset=0 - program.offset)
+    return replace(program, maximize=True)

@@ -1,0 +1,108 @@
+"""One run of HiGHS that can be stopped, and what it found."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forehedge.errors import Error, InputError
+from forehedge.lp.highs import load_highs, silent_highs
+from forehedge.lp.program import Program
+
+Options = Mapping[str, bool | int | float | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    status: Literal["optimal", "infeasible", "unbounded", "stopped"]
+    values: NDArray[np.float64] | None = None
+    """The best feasible point found."""
+    bound: float | None = None
+    """No feasible point has a better objective."""
+    reduced_costs: NDArray[np.float64] | None = None
+    """Only for an optimal linear program."""
+
+
+def run_highs(
+    program: Program,
+    options: Options,
+    start: NDArray[np.float64] | None = None,
+    should_stop: Callable[[bool], bool] | None = None,
+) -> Outcome:
+    """Solve `program`, with the feasible point `start` as the one to beat.
+
+    `should_stop` is asked from time to time, and told whether there is a feasible point yet.
+    """
+    if not len(program.costs):
+        # HiGHS calls such a model empty without looking at its rows.
+        nothing = np.zeros(0)
+        feasible = program.admits(nothing)
+        return Outcome("optimal", nothing, program.offset) if feasible else Outcome("infeasible")
+    highs = load_highs(program)
+    set_options(highs, options)
+    if start is not None:
+        highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
+    if should_stop is not None:
+        _watch(highs, should_stop)
+    highs.run()
+    if highs.getModelStatus().name != "kUnboundedOrInfeasible":
+        return _outcome(highs, program)
+    any_point = run_highs(replace(program, costs=0 * program.costs), options, None, should_stop)
+    return Outcome("unbounded" if any_point.status == "optimal" else any_point.status)
+
+
+def check_options(options: Options) -> None:
+    """Refuse what HiGHS would."""
+    set_options(silent_highs(), options)
+
+
+def set_options(highs: Any, options: Options) -> None:
+    for name, value in options.items():
+        plain = isinstance(name, str) and isinstance(value, bool | int | float | str)
+        if not plain or highs.setOptionValue(name, value).name == "kError":
+            raise InputError(f"HiGHS has no option {name!r} that can be {value!r}")
+
+
+def _watch(highs: Any, should_stop: Callable[[bool], bool]) -> None:
+    import highspy
+
+    kinds = highspy.cb.HighsCallbackType
+    searching = int(kinds.kCallbackMipInterrupt)
+
+    def ask(kind: int, _message: str, state: Any, reply: Any, _data: None) -> None:
+        reply.user_interrupt = should_stop(
+            kind == searching and math.isfinite(state.mip_primal_bound)
+        )
+
+    highs.setCallback(ask, None)
+    highs.startCallback(kinds.kCallbackMipInterrupt)
+    highs.startCallback(kinds.kCallbackSimplexInterrupt)
+    highs.startCallback(kinds.kCallbackIpmInterrupt)
+
+
+_STOPS = {"kTimeLimit", "kInterrupt", "kIterationLimit", "kSolutionLimit", "kObjectiveTarget"}
+
+
+def _outcome(highs: Any, program: Program) -> Outcome:
+    status = highs.getModelStatus()
+    if status.name == "kInfeasible":
+        return Outcome("infeasible")
+    if status.name == "kUnbounded":
+        return Outcome("unbounded")
+    optimal = status.name == "kOptimal"
+    if not optimal and status.name not in _STOPS:
+        raise Error(f"HiGHS failed ({highs.modelStatusToString(status)}); try scaling the model")
+    info, solution = highs.getInfo(), highs.getSolution()
+    feasible = optimal or info.primal_solution_status == 2
+    values = np.array(solution.col_value) if feasible else None
+    if program.integer.any():
+        # A search that never began leaves a node count of -1 and a bound of 0.
+        proven = info.mip_node_count >= 0 and math.isfinite(info.mip_dual_bound)
+        bound = info.mip_dual_bound if proven else None
+        return Outcome("optimal" if optimal else "stopped", values, bound)
+    if not optimal:
+        return Outcome("stopped", values)
+    return Outcome("optimal", values, info.objective_function_value, np.array(solution.col_dual))

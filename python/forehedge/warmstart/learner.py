@@ -1,0 +1,315 @@
+"""`Learner`."""
+
+import math
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from forehedge.arguments import real_number, whole_number
+from forehedge.errors import InputError
+from forehedge.lp import Options, Outcome, Program, check_options, write_values
+from forehedge.progress import Progress
+from forehedge.warmstart import saving
+from forehedge.warmstart.features import describe
+from forehedge.warmstart.lessons import Lesson, latest
+from forehedge.warmstart.predictor import Classifier, Guess, Predictor
+from forehedge.warmstart.report import Validation
+from forehedge.warmstart.running import Solver, in_thread
+from forehedge.warmstart.search import Search, solver_gap
+from forehedge.warmstart.solution import Solution
+from forehedge.warmstart.strategies import Plain, Strategy
+from forehedge.warmstart.teaching import KnownSolution, Teacher, read_past, read_problem
+from forehedge.warmstart.validation import LEAST_LESSONS, Validator
+
+# These end a search early or change what it solves, so its result would prove nothing.
+_FORBIDDEN_OPTIONS = re.compile(
+    r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation"
+)
+# Training waits until new lessons are this share of the old, and for a solve of whose time limit
+# it would take less than this share.
+_TRAINING_SHARE = 0.1
+
+
+class Learner:
+    """Learns from past integer programs, and solves new ones faster.
+
+    `loss` is the mean share of the objective that you accept losing with `prove=False`.
+    `strategy` overrides the choice of validation. `classifier` is any object with scikit-learn's
+    `fit` and `predict_proba`. `options` go to HiGHS.
+
+    >>> from forehedge.warmstart import Fix, examples
+    >>> *past, today = examples.knapsack(21)
+    >>> Learner(strategy=Fix(0.99)).fit(past, validate=False).solve(today).optimal
+    True
+    """
+
+    def __init__(
+        self,
+        loss: float = 0.001,
+        *,
+        strategy: Strategy | None = None,
+        classifier: Classifier | None = None,
+        options: Options | None = None,
+    ) -> None:
+        self._loss = real_number("loss", loss, 0, 1)
+        self._strategy = _checked_strategy(strategy)
+        self._classifier = _checked_classifier(classifier)
+        self._options = _checked_options(options)
+        self._lessons: list[Lesson] = []
+        self._new_lessons: list[Lesson] = []
+        self._predictor: Predictor | None = None
+        self._validation = self._unvalidated("Nothing is validated yet; call fit or update.")
+
+    @property
+    def validation(self) -> Validation:
+        """The strategies in use, and the speed-up and loss to expect of them."""
+        return self._validation
+
+    @property
+    def remembered(self) -> int:
+        """How many past problems the learner holds."""
+        return len(self._all_lessons())
+
+    def __repr__(self) -> str:
+        return f"Learner of {self.remembered:,} problems\n{self._validation!r}"
+
+    def fit(
+        self,
+        problems: Iterable[Any],
+        solutions: Iterable[KnownSolution] | None = None,
+        *,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        validate: bool = True,
+    ) -> Self:
+        """Learn afresh from PuLP problems or MPS and LP files, oldest first. None is changed.
+
+        A problem counts as solved if its variables hold feasible values, or if `solutions` has
+        them by name. The others are solved on `threads`, each for at most `time_limit` seconds.
+        """
+        if not validate and self._strategy is None:
+            raise InputError("validation chooses the strategy, so validate=False needs a strategy")
+        teacher = self._teacher(time_limit, threads)
+        past = read_past(problems, solutions)
+        if not past:
+            raise InputError("problems is empty; give some past problems to learn from")
+        lessons, notes = teacher.lessons(past)
+        self._learn(latest(lessons), notes, teacher if validate else None)
+        return self
+
+    def update(
+        self,
+        problems: Iterable[Any] = (),
+        solutions: Iterable[KnownSolution] | None = None,
+        *,
+        time_limit: float | None = None,
+        threads: int | None = None,
+    ) -> Self:
+        """As `fit`, but keep what is remembered. With no problems, only validate again."""
+        teacher = self._teacher(time_limit, threads)
+        lessons, notes = teacher.lessons(read_past(problems, solutions))
+        self._learn(latest([*self._all_lessons(), *lessons]), notes, teacher)
+        return self
+
+    def solve(
+        self,
+        problem: Any,
+        prove: bool = True,
+        gap: float | None = None,
+        *,
+        time_limit: float | None = None,
+        strategy: Strategy | None = None,
+        learn: bool = True,
+    ) -> Solution:
+        """Solve a PuLP problem, whose variables receive their values, or an MPS or LP file.
+
+        The result is proven optimal to the solver's gap, or to `gap` if you give one. Otherwise
+        `prove=False` stops after the reduced problem. With `learn`, an optimum is remembered.
+        """
+        started = time.monotonic()
+        if not isinstance(prove, bool):
+            raise InputError(f"prove must be True or False, not {prove!r}")
+        gap = None if gap is None else real_number("gap", gap, 0, 1)
+        deadline = started + _checked_time_limit(time_limit)
+        strategy, prove = self._plan(_checked_strategy(strategy), prove, gap)
+        original, variables = read_problem(problem)
+        program = original.minimizing()
+        predictor = None if strategy == Plain() else self._caught_up(deadline - time.monotonic())
+
+        def work(solver: Solver) -> tuple[Search, Outcome | None, Guess | None]:
+            solver = replace(solver, deadline=deadline)
+            relaxation = _relaxation(program, solver) if predictor or learn else None
+            guess = _guess(predictor, program, relaxation)
+            return Search(program, solver, gap).run(strategy, guess, prove), relaxation, guess
+
+        search, relaxation, guess = in_thread(work, self._options)
+        # Learning from unproven answers would let the predictor confirm its own mistakes.
+        if learn and relaxation and search.values is not None and search.status == "optimal":
+            lesson = Lesson(program, relaxation, search.values)
+            self._new_lessons = latest([*self._new_lessons, lesson])
+        used = Plain() if guess is None else strategy
+        solution = _solution(original, search, used, time.monotonic() - started)
+        if variables is not None:
+            write_values(problem, variables, search.values, search.status)
+        return solution
+
+    def predict(self, problem: Any) -> dict[str, tuple[int, float]]:
+        """The guess and its confidence for each integer variable, for use with another solver."""
+        program = read_problem(problem)[0].minimizing()
+        predictor = self._caught_up(math.inf)
+        if predictor is None:
+            raise InputError("the learner has no past problems to predict from; call fit first")
+        relaxation = in_thread(lambda solver: solver.relax(program), self._options)
+        if relaxation.status != "optimal":
+            raise InputError(f"there is nothing to predict: the relaxation is {relaxation.status}")
+        guess = predictor.guess(program, describe(program, relaxation))
+        pairs = zip(map(int, guess.values), guess.confidence.tolist(), strict=True)
+        return dict(zip(guess.profile.names, pairs, strict=True))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings, the validation and the remembered problems as an npz file."""
+        settings = {
+            "loss": self._loss,
+            "strategy": self._strategy,
+            "options": self._options,
+            "classifier": None if self._classifier is None else type(self._classifier).__name__,
+            "validation": self._validation,
+        }
+        saving.save(path, settings, self._all_lessons())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], classifier: Classifier | None = None) -> Self:
+        """Read a saved learner. If it had a classifier of your own, give that again."""
+        settings, lessons = saving.load(path)
+        if settings["classifier"] and classifier is None:
+            raise InputError(
+                f"{os.fspath(path)} was validated with a {settings['classifier']}, which a file "
+                "cannot hold; pass one as classifier="
+            )
+        learner = cls(
+            settings["loss"],
+            strategy=settings["strategy"],
+            classifier=classifier,
+            options=settings["options"],
+        )
+        learner._validation = settings["validation"]
+        learner._train(lessons)
+        return learner
+
+    def _teacher(self, time_limit: float | None, threads: int | None) -> Teacher:
+        count = (os.cpu_count() or 1) if threads is None else whole_number("threads", threads, 1)
+        return Teacher(self._options, count, _checked_time_limit(time_limit))
+
+    def _learn(self, lessons: list[Lesson], notes: list[str], teacher: Teacher | None) -> None:
+        """Validate unless there is no `teacher`. The learner changes only at the very end."""
+        if teacher is None or self._strategy == Plain():
+            validation = self._unvalidated()
+        elif len(lessons) < LEAST_LESSONS:
+            validation = self._unvalidated(
+                f"Validation needs {LEAST_LESSONS} different solved problems, not {len(lessons)}."
+            )
+        else:
+            lessons, doubts = teacher.timed(lessons, self._loss)
+            notes = [*notes, *doubts]
+            with Progress("Validating", None) as progress:
+                judge = Validator(lessons, self._classifier, self._loss, teacher, progress)
+                validation = judge.measure(self._strategy) if self._strategy else judge.choose()
+        self._train(lessons)
+        self._validation = replace(validation, notes=[*notes, *validation.notes])
+
+    def _unvalidated(self, *notes: str) -> Validation:
+        strategy = self._strategy or Plain()
+        return Validation(strategy, strategy, notes=notes)
+
+    def _all_lessons(self) -> list[Lesson]:
+        return latest([*self._lessons, *self._new_lessons])
+
+    def _train(self, lessons: list[Lesson]) -> None:
+        predictor = Predictor(lessons, self._classifier) if lessons else None
+        self._predictor, self._lessons, self._new_lessons = predictor, lessons, []
+
+    def _caught_up(self, seconds_left: float) -> Predictor | None:
+        """The predictor, trained on what later solves added if that is enough and there is time."""
+        needed = self._predictor.training_seconds if self._predictor else 0.0
+        enough = len(self._new_lessons) > _TRAINING_SHARE * len(self._lessons)
+        if enough and needed < _TRAINING_SHARE * seconds_left:
+            self._train(self._all_lessons())
+        return self._predictor
+
+    def _plan(
+        self, strategy: Strategy | None, prove: bool, gap: float | None
+    ) -> tuple[Strategy, bool]:
+        """The strategy to use, and whether to go on until the gap is closed."""
+        prove = prove or gap is not None
+        if strategy is not None:
+            return strategy, prove
+        exact = prove and (gap is None or gap <= solver_gap(self._options))
+        if exact or self._validation.strategy == Plain():
+            return self._validation.proof_strategy, True
+        return self._validation.strategy, prove
+
+
+def _relaxation(program: Program, solver: Solver) -> Outcome | None:
+    """None unless there is something to learn or to predict from it."""
+    relaxation = solver.relax(program) if program.integer.any() else None
+    return relaxation if relaxation and relaxation.status == "optimal" else None
+
+
+def _guess(
+    predictor: Predictor | None, program: Program, relaxation: Outcome | None
+) -> Guess | None:
+    if predictor is None or relaxation is None:
+        return None
+    return predictor.guess(program, describe(program, relaxation))
+
+
+def _solution(program: Program, search: Search, strategy: Strategy, seconds: float) -> Solution:
+    sign, values = -1 if program.maximize else 1, search.values
+    return Solution(
+        search.status,
+        None if values is None else sign * search.objective + 0.0,
+        {} if values is None else dict(zip(program.variable_names, values.tolist(), strict=True)),
+        sign * search.bound + 0.0,
+        search.gap,
+        strategy,
+        search.fixed,
+        search.released,
+        seconds,
+    )
+
+
+def _checked_time_limit(time_limit: float | None) -> float:
+    unlimited = time_limit is None or time_limit == math.inf
+    return math.inf if unlimited else real_number("time_limit", time_limit, 0)
+
+
+def _checked_strategy(strategy: Strategy | None) -> Strategy | None:
+    if strategy is None or isinstance(strategy, Strategy):
+        return strategy
+    raise InputError(
+        f"strategy must be Fix(), FixTop(k), TrustRegion(), Start() or Plain(), not {strategy!r}"
+    )
+
+
+def _checked_classifier(classifier: Classifier | None) -> Classifier | None:
+    if isinstance(classifier, type):
+        raise InputError(f"classifier must be an object; write {classifier.__name__}()")
+    if classifier is None or all(hasattr(classifier, name) for name in ("fit", "predict_proba")):
+        return classifier
+    raise InputError(f"classifier must have fit and predict_proba, unlike {classifier!r}")
+
+
+def _checked_options(options: Options | None) -> Options:
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"options must map names of HiGHS options to values, not {options!r}")
+    check_options(options)
+    if forbidden := list(filter(_FORBIDDEN_OPTIONS.fullmatch, options)):
+        raise InputError(
+            f"the option {forbidden[0]!r} would void the proof; give solve a time_limit or a gap"
+        )
+    return dict(options)
