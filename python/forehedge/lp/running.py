@@ -14,6 +14,8 @@ from forehedge.lp.program import Program
 
 Options = Mapping[str, bool | int | float | str]
 
+_STOPS = {"kTimeLimit", "kInterrupt", "kIterationLimit", "kSolutionLimit", "kObjectiveTarget"}
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -30,11 +32,12 @@ def run_highs(
     program: Program,
     options: Options,
     start: NDArray[np.float64] | None = None,
-    should_stop: Callable[[bool], bool] | None = None,
+    should_stop: Callable[[], bool] | None = None,
+    on_point: Callable[[NDArray[np.float64]], None] | None = None,
 ) -> Outcome:
     """Solve `program`, with the feasible point `start` as the one to beat.
 
-    `should_stop` is asked from time to time, and told whether there is a feasible point yet.
+    `should_stop` is asked from time to time. `on_point` gets each better integer point.
     """
     if not len(program.costs):
         # HiGHS calls such a model empty without looking at its rows.
@@ -45,8 +48,7 @@ def run_highs(
     set_options(highs, options)
     if start is not None:
         highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
-    if should_stop is not None:
-        _watch(highs, should_stop)
+    _watch(highs, should_stop, on_point)
     highs.run()
     if highs.getModelStatus().name != "kUnboundedOrInfeasible":
         return _outcome(highs, program)
@@ -66,24 +68,30 @@ def set_options(highs: Any, options: Options) -> None:
             raise InputError(f"HiGHS has no option {name!r} that can be {value!r}")
 
 
-def _watch(highs: Any, should_stop: Callable[[bool], bool]) -> None:
+def _watch(
+    highs: Any,
+    should_stop: Callable[[], bool] | None,
+    on_point: Callable[[NDArray[np.float64]], None] | None,
+) -> None:
+    """One raw callback, since highspy's own events tie the model into a reference cycle."""
     import highspy
 
     kinds = highspy.cb.HighsCallbackType
-    searching = int(kinds.kCallbackMipInterrupt)
+    improved = int(kinds.kCallbackMipImprovingSolution)
 
-    def ask(kind: int, _message: str, state: Any, reply: Any, _data: None) -> None:
-        reply.user_interrupt = should_stop(
-            kind == searching and math.isfinite(state.mip_primal_bound)
-        )
+    def hear(kind: int, _message: str, state: Any, reply: Any, _data: None) -> None:
+        if kind == improved and on_point:
+            on_point(np.array(state.mip_solution))
+        elif should_stop:
+            reply.user_interrupt = should_stop()
 
-    highs.setCallback(ask, None)
-    highs.startCallback(kinds.kCallbackMipInterrupt)
-    highs.startCallback(kinds.kCallbackSimplexInterrupt)
-    highs.startCallback(kinds.kCallbackIpmInterrupt)
-
-
-_STOPS = {"kTimeLimit", "kInterrupt", "kIterationLimit", "kSolutionLimit", "kObjectiveTarget"}
+    highs.setCallback(hear, None)
+    if should_stop:
+        highs.startCallback(kinds.kCallbackMipInterrupt)
+        highs.startCallback(kinds.kCallbackSimplexInterrupt)
+        highs.startCallback(kinds.kCallbackIpmInterrupt)
+    if on_point:
+        highs.startCallback(kinds.kCallbackMipImprovingSolution)
 
 
 def _outcome(highs: Any, program: Program) -> Outcome:

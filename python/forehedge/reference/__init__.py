@@ -15,6 +15,7 @@ from forehedge.reference import (
     rental,
     scheduling,
     secretary,
+    warmstart,
 )
 
 __all__ = [
@@ -29,4 +30,5 @@ __all__ = [
     "rental",
     "scheduling",
     "secretary",
+    "warmstart",
 ]

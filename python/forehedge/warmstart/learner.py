@@ -1,5 +1,6 @@
 """`Learner`."""
 
+import copy
 import math
 import os
 import re
@@ -48,7 +49,7 @@ class Learner:
 
     def __init__(
         self,
-        loss: float = 0.001,
+        loss: float = 0.0005,
         *,
         strategy: Strategy | None = None,
         classifier: Classifier | None = None,
@@ -139,22 +140,23 @@ class Learner:
         program = original.minimizing()
         predictor = None if strategy == Plain() else self._caught_up(deadline - time.monotonic())
 
-        def work(solver: Solver) -> tuple[Search, Outcome | None, Guess | None]:
-            solver = replace(solver, deadline=deadline)
-            relaxation = _relaxation(program, solver) if predictor or learn else None
-            guess = _guess(predictor, program, relaxation)
-            return Search(program, solver, gap).run(strategy, guess, prove), relaxation, guess
+        search = Search(program, self._options, gap)
 
-        search, relaxation, guess = in_thread(work, self._options)
+        def work(solver: Solver) -> Outcome | None:
+            relaxation = _relaxation(program, solver) if predictor or learn else None
+            search.run(solver, strategy, _guess(predictor, program, relaxation), prove)
+            return relaxation
+
+        relaxation = in_thread(work, self._options, deadline)
+        # After an overrun, the search may yet find another point.
+        found = copy.copy(search)
         # Learning from unproven answers would let the predictor confirm its own mistakes.
-        if learn and relaxation and search.values is not None and search.status == "optimal":
-            lesson = Lesson(program, relaxation, search.values)
+        if learn and relaxation and found.values is not None and found.status == "optimal":
+            lesson = Lesson(program, relaxation, found.values)
             self._new_lessons = latest([*self._new_lessons, lesson])
-        used = Plain() if guess is None else strategy
-        solution = _solution(original, search, used, time.monotonic() - started)
         if variables is not None:
-            write_values(problem, variables, search.values, search.status)
-        return solution
+            write_values(problem, variables, found.values, found.status)
+        return _solution(original, found, time.monotonic() - started)
 
     def predict(self, problem: Any) -> dict[str, tuple[int, float]]:
         """The guess and its confidence for each integer variable, for use with another solver."""
@@ -162,10 +164,11 @@ class Learner:
         predictor = self._caught_up(math.inf)
         if predictor is None:
             raise InputError("the learner has no past problems to predict from; call fit first")
-        relaxation = in_thread(lambda solver: solver.relax(program), self._options)
-        if relaxation.status != "optimal":
-            raise InputError(f"there is nothing to predict: the relaxation is {relaxation.status}")
-        guess = predictor.guess(program, describe(program, relaxation))
+        guess = in_thread(
+            lambda solver: _guess(predictor, program, _relaxation(program, solver)), self._options
+        )
+        if guess is None:
+            raise InputError("only an integer program whose relaxation has an optimum is predicted")
         pairs = zip(map(int, guess.values), guess.confidence.tolist(), strict=True)
         return dict(zip(guess.profile.names, pairs, strict=True))
 
@@ -266,7 +269,7 @@ def _guess(
     return predictor.guess(program, describe(program, relaxation))
 
 
-def _solution(program: Program, search: Search, strategy: Strategy, seconds: float) -> Solution:
+def _solution(program: Program, search: Search, seconds: float) -> Solution:
     sign, values = -1 if program.maximize else 1, search.values
     return Solution(
         search.status,
@@ -274,7 +277,7 @@ def _solution(program: Program, search: Search, strategy: Strategy, seconds: flo
         {} if values is None else dict(zip(program.variable_names, values.tolist(), strict=True)),
         sign * search.bound + 0.0,
         search.gap,
-        strategy,
+        search.strategy,
         search.fixed,
         search.released,
         seconds,

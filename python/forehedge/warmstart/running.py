@@ -15,6 +15,8 @@ from forehedge.warmstart.features import Floats
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_GRACE_SECONDS = 0.05
+
 
 @dataclass(frozen=True)
 class Solver:
@@ -34,6 +36,9 @@ class Solver:
             cpu_deadline=min(self.cpu_deadline, time.thread_time() + cpu_seconds),
         )
 
+    def first_half(self) -> "Solver":
+        return self.within(self.seconds_left / 2)
+
     @property
     def seconds_left(self) -> float:
         return max(0.0, self.deadline - time.monotonic())
@@ -44,53 +49,63 @@ class Solver:
 
     def relax(self, program: Program) -> Outcome:
         """Solve the relaxation, leaving half of the time for an answer without it."""
-        return self.within(self.seconds_left / 2).run(program.relaxed())
+        return self.first_half().run(program.relaxed())
 
     def run(
         self,
         program: Program,
         settings: Options | None = None,
         start: Floats | None = None,
-        patience: float = math.inf,
+        on_point: Callable[[Floats], None] | None = None,
     ) -> Outcome:
-        """Solve, but give up if `patience` seconds bring no feasible point."""
         if self.expired:
             return Outcome("stopped")
-        give_up = time.monotonic() + patience
-
-        def should_stop(feasible: bool) -> bool:
-            return self.expired or (not feasible and time.monotonic() > give_up)
-
-        options = {"threads": 1, **self.options, **(settings or {})}
-        return run_highs(program, options | {"time_limit": self.seconds_left}, start, should_stop)
+        options = {
+            "threads": 1,
+            **self.options,
+            **(settings or {}),
+            "time_limit": self.seconds_left,
+        }
+        return run_highs(program, options, start, lambda: self.expired, on_point)
 
 
 @contextmanager
 def in_threads(
     work: Callable[[Item, Solver], Answer], items: Sequence[Item], options: Options, threads: int
 ) -> Iterator[Iterator[Answer]]:
-    """The answers, in order. Leaving the block stops the work that remains.
+    """The answers, in order. Leaving the block stops the work that remains."""
+    with _workers(options, threads, math.inf) as (pool, solver):
+        futures = [pool.submit(work, item, solver) for item in items]
+        yield (future.result() for future in futures if _finishes(future, math.inf))
 
-    HiGHS keeps its pool of workers by calling thread, so ours never clash with the user's own.
-    """
-    solver = Solver(options, threading.Event())
+
+def in_thread(
+    work: Callable[[Solver], Answer], options: Options, deadline: float = math.inf
+) -> Answer | None:
+    """The answer, or None if HiGHS overruns `deadline`, as it can by seconds on a large model."""
+    with _workers(options, 1, deadline) as (pool, solver):
+        future = pool.submit(work, solver)
+        return future.result() if _finishes(future, deadline + _GRACE_SECONDS) else None
+
+
+@contextmanager
+def _workers(
+    options: Options, threads: int, deadline: float
+) -> Iterator[tuple[ThreadPoolExecutor, Solver]]:
+    """HiGHS keeps its own workers by calling thread, so ours never clash with the user's."""
+    solver = Solver(options, threading.Event(), deadline)
     pool = ThreadPoolExecutor(threads, "forehedge-warmstart")
     try:
-        futures = [pool.submit(work, item, solver) for item in items]
-        yield map(_awaited, futures)
+        yield pool, solver
     finally:
         solver.stop.set()
         # HiGHS can take seconds to notice. It holds only copies, so nobody need wait for it.
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_thread(work: Callable[[Solver], Answer], options: Options) -> Answer:
-    with in_threads(lambda _, solver: work(solver), [None], options, 1) as answers:
-        return next(answers)
-
-
-def _awaited(future: Future[Answer]) -> Answer:
+def _finishes(future: Future[Answer], deadline: float) -> bool:
     # A wait without a timeout is deaf to Ctrl-C on Windows.
-    while not wait([future], timeout=0.05).done:
-        pass
-    return future.result()
+    while not wait([future], timeout=0.02).done:
+        if time.monotonic() > deadline:
+            return False
+    return True

@@ -14,7 +14,7 @@ from forehedge.lp import Options, Outcome, Program, Verdict
 from forehedge.warmstart.features import Floats
 from forehedge.warmstart.predictor import Guess
 from forehedge.warmstart.running import Solver
-from forehedge.warmstart.strategies import Restriction, Start, Strategy
+from forehedge.warmstart.strategies import Plain, Restriction, Start, Strategy
 
 # HiGHS spends most of a plain solve looking for good points and choosing branches with care.
 # Neither pays in a small problem, or once a good point is known. Restarts still do.
@@ -37,37 +37,36 @@ def solver_gap(options: Options) -> float:
 
 
 class Search:
-    """The best point and the best bound so far. `gap` is what counts as finished."""
+    """The best point and the best bound so far, valid at any moment. `gap` counts as finished."""
 
-    def __init__(self, program: Program, solver: Solver, gap: float | None = None) -> None:
+    def __init__(self, program: Program, options: Options, gap: float | None = None) -> None:
         self._program = program
-        self._solver = solver
-        self._gap = solver_gap(solver.options) if gap is None else gap
-        self._optimal_gap = min(self._gap, solver_gap(solver.options))
-        self._lean = {
-            name: value for name, value in LEAN_SETTINGS.items() if name not in solver.options
-        }
-        self._last: Outcome | None = None
+        self._gap = solver_gap(options) if gap is None else gap
+        self._optimal_gap = min(self._gap, solver_gap(options))
+        self._absolute_gap = float(options.get("mip_abs_gap", 1e-6))
+        self._lean = {name: value for name, value in LEAN_SETTINGS.items() if name not in options}
+        self._status_if_open: Verdict = "time limit"
         self.values: Floats | None = None
         self.objective = math.inf
         self.bound = -math.inf
+        self.strategy: Strategy = Plain()
         self.fixed = 0
         self.released = False
 
-    def run(self, strategy: Strategy, guess: Guess | None, prove: bool) -> "Search":
+    def run(self, solver: Solver, strategy: Strategy, guess: Guess | None, prove: bool) -> None:
         if guess is None:
-            self._solve_whole(self._program, {})
-            return self
-        self.bound = guess.profile.bound
+            self._solve_whole(solver, self._program, {})
+            return
+        self.strategy, self.bound = strategy, guess.profile.bound
         self._offer(guess.recalled)
-        starting = isinstance(strategy, Start)
-        reduced = self._solve_reduced(strategy, guess, starting)
-        if not self._within(self._gap) and (prove or starting or not reduced):
+        # A reduced problem that is hard may also be infeasible, so the whole keeps half the time.
+        solved = self._solve_reduced(solver.first_half(), guess)
+        trusted = solved and not isinstance(strategy, Start)
+        if trusted and not prove:
+            self._status_if_open = "heuristic"
+        elif not self._within(self._gap):
             self.released = self.fixed > 0
-            self._solve_whole(
-                self._tightened(guess), self._lean if reduced and not starting else {}
-            )
-        return self
+            self._solve_whole(solver, self._tightened(guess), self._lean if trusted else {})
 
     @property
     def gap(self) -> float:
@@ -75,49 +74,37 @@ class Search:
         if self.values is None:
             return math.inf
         distance = self.objective - self.bound
-        if distance <= float(self._solver.options.get("mip_abs_gap", 1e-6)):
+        if distance <= self._absolute_gap:
             return 0.0
         return distance / abs(self.objective) if self.objective else math.inf
 
     @property
     def status(self) -> Verdict:
-        last = None if self._last is None else self._last.status
-        if last in ("infeasible", "unbounded"):
-            return last
         if self._within(self._optimal_gap):
             return "optimal"
-        if self._within(self._gap):
-            return "within gap"
-        return "time limit" if last == "stopped" else "heuristic"
+        return "within gap" if self._within(self._gap) else self._status_if_open
 
     def _within(self, gap: float) -> bool:
         # Rounding must not undo a gap that HiGHS has only just closed.
-        return self.gap <= gap + 1e-9
+        return self.gap <= gap + 1e-12
 
-    def _solve_reduced(self, strategy: Strategy, guess: Guess, starting: bool) -> bool:
-        """Loosen the restriction until it has a feasible point, and say whether one did."""
-        halfway = self._solver.within(self._solver.seconds_left / 2)
-        for restriction in strategy.restrictions(guess):
+    def _solve_reduced(self, solver: Solver, guess: Guess) -> bool:
+        """Loosen the restriction until it is feasible, and say whether that one was solved."""
+        for restriction in self.strategy.restrictions(guess):
             self.fixed = len(restriction.held)
-            outcome = self._solve_within(restriction, starting, halfway.seconds_left)
+            program = restriction.applied_to(self._program)
+            small = self.fixed >= _LEAST_SHARE_HELD_FOR_LEAN * len(guess.values)
+            settings = {**(self._lean if small else {}), "mip_rel_gap": self._optimal_gap}
+            if isinstance(self.strategy, Start):
+                settings["mip_max_nodes"] = _NODES_FOR_A_START
+            start = self.values if self.values is not None and program.admits(self.values) else None
+            outcome = solver.run(program, settings, start, self._offer)
+            self._offer(outcome.values)
+            inside = self._proven(outcome, self._optimal_gap)
+            self._raise_bound(min(inside, restriction.bound_outside()))
             if outcome.status != "infeasible":
-                if outcome.values is not None:
-                    self._last = outcome
-                return outcome.values is not None
+                return outcome.status == "optimal"
         return False
-
-    def _solve_within(self, restriction: Restriction, starting: bool, patience: float) -> Outcome:
-        program = restriction.applied_to(self._program)
-        small = len(restriction.held) >= _LEAST_SHARE_HELD_FOR_LEAN * len(restriction.guess.values)
-        settings = {**(self._lean if small else {}), "mip_rel_gap": self._optimal_gap}
-        if starting:
-            settings["mip_max_nodes"] = _NODES_FOR_A_START
-        start = self.values if self.values is not None and program.admits(self.values) else None
-        outcome = self._solver.run(program, settings, start, patience)
-        self._offer(outcome.values)
-        inside = self._proven(outcome, self._optimal_gap)
-        self._raise_bound(min(inside, restriction.bound_outside()))
-        return outcome
 
     def _tightened(self, guess: Guess) -> Program:
         """The whole problem, less the points that reduced costs show to be worse than the best."""
@@ -127,14 +114,16 @@ class Search:
         anchored = replace(guess, values=profile.anchors)
         return Restriction(anchored, settled).applied_to(self._program)
 
-    def _solve_whole(self, program: Program, settings: Options) -> None:
-        outcome = self._solver.run(program, {**settings, "mip_rel_gap": self._gap}, self.values)
-        if outcome.status in ("infeasible", "unbounded") and self.values is not None:
-            # Our point is feasible only within a tolerance. Let a plain solve have the last word.
+    def _solve_whole(self, solver: Solver, program: Program, settings: Options) -> None:
+        start = self.values
+        outcome = solver.run(program, {**settings, "mip_rel_gap": self._gap}, start, self._offer)
+        if outcome.status in ("infeasible", "unbounded"):
             self.values, self.objective, self.bound = None, math.inf, -math.inf
-            self._solve_whole(self._program, {})
-            return
-        self._last = outcome
+            if start is not None:
+                # Our point was feasible only within a tolerance. A plain solve has the last word.
+                self._solve_whole(solver, self._program, {})
+                return
+            self._status_if_open = outcome.status
         self._offer(outcome.values)
         self._raise_bound(self._proven(outcome, self._gap))
 

@@ -167,5 +167,6 @@ class Teacher:
 
     def _solve_plainly(self, program: Program, solver: Solver) -> tuple[Search, float]:
         started = time.thread_time()
-        search = Search(program, solver.within(self.time_limit)).run(Plain(), None, prove=True)
+        search = Search(program, self.options)
+        search.run(solver.within(self.time_limit), Plain(), None, prove=True)
         return search, time.thread_time() - started

@@ -29,7 +29,8 @@ _LADDERS: Sequence[Sequence[Strategy]] = (
 _FOLDS = 5
 # A strategy must beat its rival by this factor, or timing noise would do the choosing.
 _MARGIN = 1.2
-_LOSSY, _SLOW, _GOOD, _CHOSEN = "loses too much", "no faster", "good", "chosen"
+_NEGLIGIBLE_SHARE = 0.2
+_LOSSY, _SLOW, _GOOD, _CHOSEN = "loses too much", "too slow", "good", "chosen"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,8 @@ class Validator:
         self._trials: list[Trial] = []
         times = [each.plain_seconds for each in lessons if each.plain_seconds is not None]
         typical = _typical(times)
-        chosen = sorted(lessons[::-1], key=lambda lesson: lesson.plain_seconds is None)
+        # The timed lessons first, and the newest first among each kind.
+        chosen = sorted(lessons, key=lambda lesson: lesson.plain_seconds is not None)[::-1]
         # Quick problems can afford the larger sample that a small loss needs.
         self._cases = self._guessed(chosen[: _count(20, typical, 30)], lessons, classifier, typical)
         timed = [case for case in self._cases if case.lesson.plain_seconds is not None]
@@ -94,15 +96,27 @@ class Validator:
 
     def _fastest_within_loss(self) -> Strategy:
         best: Strategy = Plain()
+        safer: Sequence[Strategy] = ()
         rival = [case.plain_seconds for case in self._cases]
         for ladder in _LADDERS:
-            for strategy in ladder:
+            for rung, strategy in enumerate(ladder):
                 verdict, seconds = self._try(strategy, self._cases, False, rival)
                 if verdict == _GOOD:
-                    best, rival = strategy, seconds
+                    best, safer, rival = strategy, ladder[rung + 1 :], seconds
                 if verdict != _LOSSY:
                     break
+        # Accepted loss is not worth spending on a gain within the margin.
+        nearly_as_fast = [seconds * _MARGIN**2 for seconds in rival]
+        for strategy in safer:
+            if self._loss_of(best) <= _NEGLIGIBLE_SHARE * self._loss:
+                break
+            if self._try(strategy, self._cases, False, nearly_as_fast)[0] != _GOOD:
+                break
+            best = strategy
         return best
+
+    def _loss_of(self, strategy: Strategy) -> float:
+        return next(trial.loss for trial in self._trials if trial.strategy == strategy)
 
     def _fastest_proof(self, quick: Strategy) -> Strategy:
         if not self._provable:
@@ -122,9 +136,10 @@ class Validator:
         def solve(case: _Case, solver: Solver) -> tuple[float, float]:
             started = time.thread_time()
             solver = solver.within(self._teacher.time_limit, 0.1 + 3 * case.plain_seconds)
-            values = Search(case.lesson.program, solver).run(strategy, case.guess, prove).values
+            search = Search(case.lesson.program, solver.options)
+            search.run(solver, strategy, case.guess, prove)
             seconds = case.guess_seconds + time.thread_time() - started
-            return seconds, 1.0 if values is None else case.lesson.loss(values)
+            return seconds, 1.0 if search.values is None else case.lesson.loss(search.values)
 
         seconds: list[float] = []
         losses: list[float] = []
