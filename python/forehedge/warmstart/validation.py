@@ -29,6 +29,7 @@ _LADDERS: Sequence[Sequence[Strategy]] = (
 _FOLDS = 5
 # A strategy must beat its rival by this factor, or timing noise would do the choosing.
 _MARGIN = 1.2
+_CLEARLY_SLOWER = 0.9
 _NEGLIGIBLE_SHARE = 0.2
 _LOSSY, _SLOW, _GOOD, _CHOSEN = "loses too much", "too slow", "good", "chosen"
 
@@ -162,16 +163,17 @@ class Validator:
         # Proofs cost the most to try, so they get the fewest chances.
         if len(seconds) < max(3 if prove else LEAST_TIMED, len(rival) // 6):
             return None
-        if _ratio(rival, seconds) < 0.9:
-            return _SLOW
+        ratio = _ratio(rival, seconds)
         mean, error = _mean_and_error(losses)
-        lossy = sum(losses) > self._loss * len(rival) or mean - error > self._loss
-        return _LOSSY if lossy and not prove else None
+        if not prove and (sum(losses) > self._loss * len(rival) or mean - error > self._loss):
+            # The safer rungs of a slow strategy would be slower still.
+            return _SLOW if ratio < _MARGIN else _LOSSY
+        return _SLOW if ratio < _CLEARLY_SLOWER else None
 
     def _verdict(self, trial: Trial, over_rival: float) -> str:
-        if not trial.prove and trial.loss + trial.loss_error > self._loss:
-            return _LOSSY
-        return _SLOW if min(trial.speedup, over_rival) < _MARGIN else _GOOD
+        if min(trial.speedup, over_rival) < _MARGIN:
+            return _SLOW
+        return _LOSSY if not trial.prove and trial.loss + trial.loss_error > self._loss else _GOOD
 
     def _guessed(
         self,
