@@ -7,6 +7,7 @@ import math
 import statistics
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,11 +16,12 @@ from typing import Any
 import numpy as np
 
 from forehedge import lp
-from forehedge.warmstart import Learner, examples
+from forehedge.warmstart import Fix, Learner, examples
 from forehedge.warmstart.search import LEAN_SETTINGS
 from harness import duration, hardware, print_header, print_row, verdict
 
 SPEEDUP, MEAN_LOSS, PROOF_OVER_COLD = 4, 0.001, 1.25
+KNAPSACK_OPTIMA, KNAPSACK_GAP, KNAPSACK_FIXED = 97, 0.0005, 10
 SEED, TRAIN, TEST, REPEATS = 11, 30, 10, 3
 SOLVER_GAP = 1e-4
 
@@ -111,7 +113,7 @@ def family_table(name: str) -> dict[str, Result]:
     seconds, learner = cpu_timed(
         partial(Learner().fit, problems[:TRAIN], time_limit=limit, threads=1)
     )
-    solving = sum(lesson.plain_seconds for lesson in learner._all_lessons())
+    solving = sum(lesson.plain_seconds for lesson in learner._memory.lessons())
     print(f"\n{name}: fit took {duration(seconds)}, of which {duration(solving)} was solving")
     print(learner.validation, flush=True)
 
@@ -162,38 +164,42 @@ def summary_table(results: dict[str, dict[str, Result]]) -> None:
             print_row([f"without {left_out}", method, *cells])
 
 
+def knapsack_scores(seed: int) -> dict[str, tuple[float, ...]]:
+    """Optima in 100, mean gap, mean number of items fixed and speed-up, for each method."""
+    problems = examples.knapsack(500, seed)
+    learner = Learner().fit(problems[:400], threads=1)
+    runs = defaultdict(list)
+    for problem in problems[400:]:
+        program = lp.from_pulp(problem)[0]
+        cold, values = cpu_timed(partial(highs_values, program))
+        best = program.objective(values)
+        for method, strategy in (("Fix(0.99)", Fix(0.99)), ("validation's choice", None)):
+            solve = partial(learner.solve, problem, False, strategy=strategy, learn=False)
+            seconds, answer = cpu_timed(solve)
+            runs[method].append((1 - answer.objective / best, answer.fixed, cold / seconds))
+        seconds, values = cpu_timed(partial(fix_by_reduced_cost, program, 12))
+        gap = 1 - program.objective(values) / best
+        runs["12 largest reduced costs"].append((gap, 12, cold / seconds))
+    scores = {}
+    for method, its_runs in runs.items():
+        gaps, fixed, speedups = np.array(its_runs).T
+        speedup = statistics.geometric_mean(speedups)
+        scores[method] = ((gaps < 1e-6).sum(), gaps.mean(), fixed.mean(), speedup)
+    return scores
+
+
 def knapsack_table() -> None:
-    """The target is 97 optima in 100 and a mean gap under 0.05%, with 10 of 20 items fixed."""
-    rows: dict[str, list[tuple[float, float, float, float]]] = {}
-    for seed in range(100, 110):
-        problems = examples.knapsack(500, seed)
-        learner = Learner().fit(problems[:400], threads=1)
-        runs: dict[str, list[tuple[float, float, int]]] = {}
-        for problem in problems[400:]:
-            program = lp.from_pulp(problem)[0]
-            cold, values = cpu_timed(partial(highs_values, program))
-            best = program.objective(values)
-            seconds, answer = cpu_timed(partial(learner.solve, problem, False, learn=False))
-            run = (1 - answer.objective / best, cold / seconds, answer.fixed)
-            runs.setdefault("prove=False", []).append(run)
-            seconds, values = cpu_timed(partial(fix_by_reduced_cost, program, 12))
-            run = (1 - program.objective(values) / best, cold / seconds, 12)
-            runs.setdefault("12 largest reduced costs", []).append(run)
-        for method, its_runs in runs.items():
-            gaps, speedups, fixed = np.array(its_runs).T
-            row = (
-                (gaps < 1e-6).sum(),
-                gaps.mean(),
-                fixed.mean(),
-                statistics.geometric_mean(speedups),
-            )
-            rows.setdefault(method, []).append(row)
-    print_header(
-        ["20 items: mean (range) over 10 seeds", "optimal", "mean gap", "fixed", "speed-up"]
-    )
-    for method, seeds in rows.items():
-        columns = zip(np.array(seeds).T, (".1f", ".3%", ".1f", ".2f"), strict=True)
-        print_row([method, *(f"{c.mean():{f}} ({c.min():z{f}}–{c.max():{f}})" for c, f in columns)])
+    seeds = [knapsack_scores(seed) for seed in range(200, 210)]
+    print_header(["mean (range)", "optimal", "mean gap", "fixed", "speed-up", "on target"])
+    for method in seeds[0]:
+        columns = np.array([scores[method] for scores in seeds]).T
+        cells = [
+            f"{column.mean():z{form}} ({column.min():z{form}}–{column.max():z{form}})"
+            for column, form in zip(columns, (".1f", ".3%", ".1f", ".2f"), strict=True)
+        ]
+        optima, gaps, fixed, _ = columns
+        met = (optima >= KNAPSACK_OPTIMA) & (gaps < KNAPSACK_GAP) & (fixed >= KNAPSACK_FIXED)
+        print_row([method, *cells, f"{met.sum()} of {len(seeds)} seeds"])
 
 
 if __name__ == "__main__":

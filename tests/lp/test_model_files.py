@@ -82,7 +82,7 @@ def test_either_pulp_may_have_written_the_file(tmp_path, cost):
     ("name", "text", "message"),
     [
         ("a.txt", RANGED, "must end in .mps or .lp"),
-        ("a.mps", "", "cannot read"),
+        ("a.mps", "", "is empty"),
         ("a.mps", RANGED[: RANGED.index("BOUNDS")], "cannot read"),
         ("a.mps", RANGED.replace("café profit 1 total", "café profit 1 totl"), "totl"),
         ("a.mps", RANGED.replace("x profit 2", "x profit nan"), "cannot read"),

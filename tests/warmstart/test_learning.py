@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pulp
@@ -41,7 +42,9 @@ def test_the_default_classifier_is_ridge_logistic_regression():
     features = rng.normal(size=(500, 3)) * [1, 100, 0] + 5
     labels = (features[:, 0] + rng.logistic(size=500) > 6).astype(int)
     scaled = StandardScaler().fit_transform(features)
-    expected = LogisticRegression(C=1 / 3, tol=1e-8).fit(scaled, labels).predict_proba(scaled)
+    # A weight of a third on each row is a ridge of 3.
+    fitted = LogisticRegression(tol=1e-8).fit(scaled, labels, np.full(500, 1 / 3))
+    expected = fitted.predict_proba(scaled)
     assert Logistic().fit(features, labels).predict_proba(features) == pytest.approx(
         expected, abs=2e-3
     )
@@ -88,8 +91,16 @@ def test_later_solves_teach_but_unproven_and_repeated_ones_do_not():
 
 def test_the_oldest_problems_are_forgotten(monkeypatch):
     monkeypatch.setattr(lessons, "_MOST_LESSONS", 3)
-    learner = Learner(strategy=Fix()).fit(map(parity, range(5)), validate=False)
-    assert [each.program.row_lower[0] for each in learner._all_lessons()] == [5, 7, 9]
+    learner = Learner(strategy=Fix()).fit(map(parity, range(4)), validate=False)
+    learner.solve(parity(4))
+    assert [each.program.row_lower[0] for each in learner._memory.lessons()] == [5, 7, 9]
+
+
+def test_threads_can_share_a_learner():
+    learner = Learner(strategy=Fix())
+    with ThreadPoolExecutor(4) as pool:
+        assert all(each.optimal for each in pool.map(learner.solve, examples.knapsack(40)))
+    assert learner.remembered == 40
 
 
 def test_validation_is_bolder_when_more_loss_is_accepted(knapsacks, monkeypatch):
@@ -138,7 +149,7 @@ def test_solved_problems_are_not_solved_again_and_unsolved_ones_are_untouched(mo
     problems[1] += pulp.lpSum(problems[1].variables()) <= 1
     given = [None, None, None, {"take_0": 1}]
     learner = Learner(strategy=Fix()).fit(problems, given, threads=2, validate=False)
-    assert [lesson.plain_seconds for lesson in learner._all_lessons()] == [None, 7, 7, None]
+    assert [lesson.plain_seconds for lesson in learner._memory.lessons()] == [None, 7, 7, None]
     assert {each.varValue for each in problems[2].variables()} == {None}
 
 
@@ -146,7 +157,7 @@ def test_poor_solutions_are_noticed_and_replaced(knapsacks, monkeypatch):
     plain_solves_take(monkeypatch, 10.0)
     learner = Learner(strategy=Fix()).fit(knapsacks[:8], [{}] * 8)
     assert "were not optimal" in repr(learner.validation)
-    learned = [-each.program.objective(each.values) for each in learner._all_lessons()]
+    learned = [-each.program.objective(each.values) for each in learner._memory.lessons()]
     assert learned == [pulp.value(problem.objective) for problem in knapsacks[:8]]
 
 

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import time
 
@@ -6,6 +7,7 @@ import pulp
 import pytest
 
 import forehedge as fh
+from forehedge import lp
 from forehedge.warmstart import Fix, FixTop, Learner, Plain, Start, TrustRegion, examples
 from processes import output_after_ctrl_c, start_python
 
@@ -72,6 +74,16 @@ def test_a_gap_releases_only_when_the_bound_does_not_prove_it(past, prove):
 def test_reduced_costs_can_prove_the_optimum_with_no_release(past):
     solution = steady(past, strategy=FixTop(2)).solve(three_items(room=33))
     assert (solution.optimal, solution.objective, solution.released) == (True, 160, False)
+
+
+def test_reduced_costs_rule_out_nothing_that_is_only_just_better(past):
+    # Keeping a and b gives 219. Dropping a costs at least 20 of the relaxation's 240, and no more.
+    problem = pulp.LpProblem("four", pulp.LpMaximize)
+    x = [problem.add_variable(name, cat="Binary") for name in "abcd"]
+    problem += pulp.lpDot([60, 100, 120, 59], x)
+    problem += pulp.lpDot([10, 20, 30, 20], x) <= 50
+    learner = steady(past, strategy=FixTop(2))
+    assert [learner.solve(problem, prove).objective for prove in (False, True)] == [219, 220]
 
 
 def test_a_trust_region_allows_its_flips_and_no_more(past):
@@ -156,11 +168,22 @@ def test_an_overrun_returns_the_best_point_so_far(past, monkeypatch):
     def overrun(program, options, start, should_stop, on_point):
         on_point(np.array([1.0, 0, 0]))
         time.sleep(1)
-        return fh.lp.Outcome("infeasible")
+        return lp.Outcome("infeasible")
 
     monkeypatch.setattr("forehedge.warmstart.running.run_highs", overrun)
     solution = Learner().solve(three_items(), time_limit=0.3, learn=False)
     assert (solution.status, solution.objective) == ("time limit", 60)
+
+
+@pytest.mark.parametrize("failing_run", [0, 1], ids=["relaxation", "reduced problem"])
+def test_numerical_trouble_on_the_way_leads_to_the_whole_problem(past, monkeypatch, failing_run):
+    learner, runs = steady(past), itertools.count()
+
+    def troubled(*given):
+        return lp.Outcome("failed") if next(runs) == failing_run else lp.run_highs(*given)
+
+    monkeypatch.setattr("forehedge.warmstart.running.run_highs", troubled)
+    assert learner.solve(three_items(), prove=False).objective == 220
 
 
 def test_ctrl_c_stops_solve_and_fit_and_changes_nothing():

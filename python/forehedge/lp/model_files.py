@@ -26,6 +26,8 @@ def read_program(path: str | os.PathLike[str]) -> Program:
     if suffix not in (".mps", ".lp"):
         raise InputError(f"the name {name!r} must end in .mps or .lp, with or without .gz")
     text = _text(name)
+    if not text.strip():
+        raise InputError(f"{name} is empty")
     try:
         program = _program(_parse(text, suffix))
         check_numbers(program)

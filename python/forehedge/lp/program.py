@@ -71,8 +71,8 @@ class Program:
         """The program with one more constraint, whose total is at most `upper`."""
         return replace(
             self,
-            starts=np.append(self.starts, len(self.columns) + len(columns)).astype(np.int32),
-            columns=np.append(self.columns, columns).astype(np.int32),
+            starts=np.append(self.starts, np.int32(len(self.columns) + len(columns))),
+            columns=np.append(self.columns, columns.astype(np.int32)),
             coefficients=np.append(self.coefficients, coefficients),
             row_lower=np.append(self.row_lower, -np.inf),
             row_upper=np.append(self.row_upper, upper),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from forehedge.errors import Error, InputError
+from forehedge.errors import InputError
 from forehedge.lp.highs import load_highs, silent_highs
 from forehedge.lp.program import Program
 
@@ -19,7 +19,7 @@ _STOPS = {"kTimeLimit", "kInterrupt", "kIterationLimit", "kSolutionLimit", "kObj
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    status: Literal["optimal", "infeasible", "unbounded", "stopped"]
+    status: Literal["optimal", "infeasible", "unbounded", "stopped", "failed"]
     values: NDArray[np.float64] | None = None
     """The best feasible point found."""
     bound: float | None = None
@@ -102,7 +102,7 @@ def _outcome(highs: Any, program: Program) -> Outcome:
         return Outcome("unbounded")
     optimal = status.name == "kOptimal"
     if not optimal and status.name not in _STOPS:
-        raise Error(f"HiGHS failed ({highs.modelStatusToString(status)}); try scaling the model")
+        return Outcome("failed")
     info, solution = highs.getInfo(), highs.getSolution()
     feasible = optimal or info.primal_solution_status == 2
     values = np.array(solution.col_value) if feasible else None

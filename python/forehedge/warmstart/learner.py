@@ -15,7 +15,7 @@ from forehedge.lp import Options, Outcome, Program, check_options, write_values
 from forehedge.progress import Progress
 from forehedge.warmstart import saving
 from forehedge.warmstart.features import describe
-from forehedge.warmstart.lessons import Lesson, latest
+from forehedge.warmstart.lessons import Lesson, Memory, latest
 from forehedge.warmstart.predictor import Classifier, Guess, Predictor
 from forehedge.warmstart.report import Validation
 from forehedge.warmstart.running import Solver, in_thread
@@ -27,9 +27,9 @@ from forehedge.warmstart.validation import LEAST_LESSONS, Validator
 
 # These end a search early or change what it solves, so its result would prove nothing.
 _FORBIDDEN_OPTIONS = re.compile(
-    r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation"
+    r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation|solver"
 )
-# Training waits until new lessons are this share of the old, and for a solve of whose time limit
+# Training waits until this share of the lessons is new, and for a solve of whose time limit
 # it would take less than this share.
 _TRAINING_SHARE = 0.1
 
@@ -59,8 +59,7 @@ class Learner:
         self._strategy = _checked_strategy(strategy)
         self._classifier = _checked_classifier(classifier)
         self._options = _checked_options(options)
-        self._lessons: list[Lesson] = []
-        self._new_lessons: list[Lesson] = []
+        self._memory = Memory()
         self._predictor: Predictor | None = None
         self._validation = self._unvalidated("Nothing is validated yet; call fit or update.")
 
@@ -72,7 +71,7 @@ class Learner:
     @property
     def remembered(self) -> int:
         """How many past problems the learner holds."""
-        return len(self._all_lessons())
+        return len(self._memory.lessons())
 
     def __repr__(self) -> str:
         return f"Learner of {self.remembered:,} problems\n{self._validation!r}"
@@ -112,7 +111,7 @@ class Learner:
         """As `fit`, but keep what is remembered. With no problems, only validate again."""
         teacher = self._teacher(time_limit, threads)
         lessons, notes = teacher.lessons(read_past(problems, solutions))
-        self._learn(latest([*self._all_lessons(), *lessons]), notes, teacher)
+        self._learn(latest([*self._memory.lessons(), *lessons]), notes, teacher)
         return self
 
     def solve(
@@ -152,8 +151,7 @@ class Learner:
         found = copy.copy(search)
         # Learning from unproven answers would let the predictor confirm its own mistakes.
         if learn and relaxation and found.values is not None and found.status == "optimal":
-            lesson = Lesson(program, relaxation, found.values)
-            self._new_lessons = latest([*self._new_lessons, lesson])
+            self._memory.add(Lesson(program, relaxation, found.values))
         if variables is not None:
             write_values(problem, variables, found.values, found.status)
         return _solution(original, found, time.monotonic() - started)
@@ -181,7 +179,7 @@ class Learner:
             "classifier": None if self._classifier is None else type(self._classifier).__name__,
             "validation": self._validation,
         }
-        saving.save(path, settings, self._all_lessons())
+        saving.save(path, settings, self._memory.lessons())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], classifier: Classifier | None = None) -> Self:
@@ -199,7 +197,7 @@ class Learner:
             options=settings["options"],
         )
         learner._validation = settings["validation"]
-        learner._train(lessons)
+        learner._begin_from(lessons)
         return learner
 
     def _teacher(self, time_limit: float | None, threads: int | None) -> Teacher:
@@ -220,26 +218,24 @@ class Learner:
             with Progress("Validating", None) as progress:
                 judge = Validator(lessons, self._classifier, self._loss, teacher, progress)
                 validation = judge.measure(self._strategy) if self._strategy else judge.choose()
-        self._train(lessons)
+        self._begin_from(lessons)
         self._validation = replace(validation, notes=[*notes, *validation.notes])
 
     def _unvalidated(self, *notes: str) -> Validation:
         strategy = self._strategy or Plain()
         return Validation(strategy, strategy, notes=notes)
 
-    def _all_lessons(self) -> list[Lesson]:
-        return latest([*self._lessons, *self._new_lessons])
-
-    def _train(self, lessons: list[Lesson]) -> None:
-        predictor = Predictor(lessons, self._classifier) if lessons else None
-        self._predictor, self._lessons, self._new_lessons = predictor, lessons, []
+    def _begin_from(self, lessons: list[Lesson]) -> None:
+        self._predictor = Predictor(lessons, self._classifier) if lessons else None
+        self._memory = Memory(lessons)
 
     def _caught_up(self, seconds_left: float) -> Predictor | None:
         """The predictor, trained on what later solves added if that is enough and there is time."""
         needed = self._predictor.training_seconds if self._predictor else 0.0
-        enough = len(self._new_lessons) > _TRAINING_SHARE * len(self._lessons)
+        enough = self._memory.added > _TRAINING_SHARE * self.remembered
         if enough and needed < _TRAINING_SHARE * seconds_left:
-            self._train(self._all_lessons())
+            self._predictor = Predictor(self._memory.lessons(), self._classifier)
+            self._memory.added = 0
         return self._predictor
 
     def _plan(

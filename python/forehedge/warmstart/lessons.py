@@ -87,6 +87,25 @@ def latest(lessons: Iterable[Lesson]) -> list[Lesson]:
     return list(reversed(kept.values()))
 
 
+class Memory:
+    """The latest lessons. Each change is one step on a dictionary, so threads can share it."""
+
+    def __init__(self, lessons: Iterable[Lesson] = ()) -> None:
+        self._lesson_of = {lesson.fingerprint: lesson for lesson in lessons}
+        self.added = 0
+        """How many new problems have come since this was last set to 0."""
+
+    def lessons(self) -> list[Lesson]:
+        return list(self._lesson_of.values())
+
+    def add(self, lesson: Lesson) -> None:
+        self.added += lesson.fingerprint not in self._lesson_of
+        self._lesson_of[lesson.fingerprint] = lesson
+        lessons = self.lessons()
+        for oldest in lessons[: -len(latest(lessons))]:
+            self._lesson_of.pop(oldest.fingerprint, None)
+
+
 class Recall:
     """Past solutions, filed by the names of their variables."""
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from forehedge.errors import Error
 from forehedge.lp import Options, Outcome, Program, Verdict
 from forehedge.warmstart.features import Floats
 from forehedge.warmstart.predictor import Guess
@@ -117,6 +118,8 @@ class Search:
     def _solve_whole(self, solver: Solver, program: Program, settings: Options) -> None:
         start = self.values
         outcome = solver.run(program, {**settings, "mip_rel_gap": self._gap}, start, self._offer)
+        if outcome.status == "failed":
+            raise Error("HiGHS could not solve the problem; try coefficients of more even size")
         if outcome.status in ("infeasible", "unbounded"):
             self.values, self.objective, self.bound = None, math.inf, -math.inf
             if start is not None:

@@ -115,7 +115,8 @@ class Teacher:
             return "no integer variables"
         relaxation = solver.within(self.time_limit).run(program.relaxed())
         if relaxation.status != "optimal":
-            return "time limit" if relaxation.status == "stopped" else relaxation.status
+            reasons = {"stopped": "time limit", "failed": "numerical trouble"}
+            return reasons.get(relaxation.status, relaxation.status)
         if values is not None:
             return Lesson(program, relaxation, values, given=True)
         search, seconds = self._solve_plainly(program, solver)

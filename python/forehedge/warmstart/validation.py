@@ -106,8 +106,9 @@ class Validator:
                     best, safer, rival = strategy, ladder[rung + 1 :], seconds
                 if verdict != _LOSSY:
                     break
-        # Accepted loss is not worth spending on a gain within the margin.
-        nearly_as_fast = [seconds * _MARGIN**2 for seconds in rival]
+        # Accepted loss is not worth spending on a gain within the margin, or on a millisecond.
+        # A trial must beat its rival by the margin, so the allowance carries it twice.
+        nearly_as_fast = [(seconds * _MARGIN + 0.001) * _MARGIN for seconds in rival]
         for strategy in safer:
             if self._loss_of(best) <= _NEGLIGIBLE_SHARE * self._loss:
                 break
