@@ -1,6 +1,6 @@
 """Warm starts beside a cold HiGHS solve and three shortcuts that learn nothing, in CPU time.
 
-Arguments pick the tables: "knapsack", or names from FAMILIES. All of them take half an hour.
+Arguments pick the tables: "knapsack", or names from FAMILIES. All of them take most of an hour.
 """
 
 import math
@@ -30,8 +30,8 @@ FAMILIES = {
     "multi_knapsack": (examples.multi_knapsack, math.inf),
     "facility_location": (examples.facility_location, math.inf),
     "unit_commitment": (examples.unit_commitment, math.inf),
-    "small_set_cover": (partial(examples.set_cover, elements=150, sets=300), math.inf),
-    "set_cover": (examples.set_cover, 10.0),
+    "small_set_cover": (partial(examples.set_cover, elements=125, sets=250), math.inf),
+    "set_cover": (examples.set_cover, 20.0),
 }
 
 

@@ -135,6 +135,13 @@ def test_update_validates_what_solves_have_added(monkeypatch):
     assert learner.remembered == 8
 
 
+def test_update_keeps_the_time_limit_of_fit(knapsacks, tmp_path):
+    Learner().fit(knapsacks[:2], time_limit=0).save(tmp_path / "hurried.npz")
+    learner = Learner.load(tmp_path / "hurried.npz").update(knapsacks[:3])
+    assert learner.validation.notes[0] == "Left out 3 of 3 problems: time limit."
+    assert repr(learner.validation).startswith("Nothing is validated")
+
+
 def test_a_chosen_strategy_is_measured_and_kept(knapsacks):
     validation = Learner(0, strategy=FixTop(19)).fit(knapsacks[:10]).validation
     assert (validation.strategy, validation.proof_strategy) == (FixTop(19), FixTop(19))

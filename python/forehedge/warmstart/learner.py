@@ -3,17 +3,22 @@
 import copy
 import math
 import os
-import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
 from forehedge.arguments import real_number, whole_number
 from forehedge.errors import InputError
-from forehedge.lp import Options, Outcome, Program, check_options, write_values
+from forehedge.lp import Options, Outcome, Program, write_values
 from forehedge.progress import Progress
 from forehedge.warmstart import saving
+from forehedge.warmstart.arguments import (
+    checked_classifier,
+    checked_options,
+    checked_strategy,
+    checked_time_limit,
+)
 from forehedge.warmstart.features import describe
 from forehedge.warmstart.lessons import Lesson, Memory, latest
 from forehedge.warmstart.predictor import Classifier, Guess, Predictor
@@ -25,10 +30,6 @@ from forehedge.warmstart.strategies import Plain, Strategy
 from forehedge.warmstart.teaching import KnownSolution, Teacher, read_past, read_problem
 from forehedge.warmstart.validation import LEAST_LESSONS, Validator
 
-# These end a search early or change what it solves, so its result would prove nothing.
-_FORBIDDEN_OPTIONS = re.compile(
-    r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation|solver"
-)
 # Training waits until this share of the lessons is new, and for a solve of whose time limit
 # it would take less than this share.
 _TRAINING_SHARE = 0.1
@@ -56,12 +57,13 @@ class Learner:
         options: Options | None = None,
     ) -> None:
         self._loss = real_number("loss", loss, 0, 1)
-        self._strategy = _checked_strategy(strategy)
-        self._classifier = _checked_classifier(classifier)
-        self._options = _checked_options(options)
+        self._strategy = checked_strategy(strategy)
+        self._classifier = checked_classifier(classifier)
+        self._options = checked_options(options)
         self._memory = Memory()
+        self._fit_time_limit = math.inf
         self._predictor: Predictor | None = None
-        self._validation = self._unvalidated("Nothing is validated yet; call fit or update.")
+        self._validation = self._unvalidated("Call fit, or update after some solves.")
 
     @property
     def validation(self) -> Validation:
@@ -98,6 +100,7 @@ class Learner:
             raise InputError("problems is empty; give some past problems to learn from")
         lessons, notes = teacher.lessons(past)
         self._learn(latest(lessons), notes, teacher if validate else None)
+        self._fit_time_limit = teacher.time_limit
         return self
 
     def update(
@@ -108,8 +111,11 @@ class Learner:
         time_limit: float | None = None,
         threads: int | None = None,
     ) -> Self:
-        """As `fit`, but keep what is remembered. With no problems, only validate again."""
-        teacher = self._teacher(time_limit, threads)
+        """As `fit`, but keep what is remembered. With no problems, only validate again.
+
+        `time_limit` defaults to that of `fit`, since validation solves some past problems again.
+        """
+        teacher = self._teacher(self._fit_time_limit if time_limit is None else time_limit, threads)
         lessons, notes = teacher.lessons(read_past(problems, solutions))
         self._learn(latest([*self._memory.lessons(), *lessons]), notes, teacher)
         return self
@@ -133,8 +139,8 @@ class Learner:
         if not isinstance(prove, bool):
             raise InputError(f"prove must be True or False, not {prove!r}")
         gap = None if gap is None else real_number("gap", gap, 0, 1)
-        deadline = started + _checked_time_limit(time_limit)
-        strategy, prove = self._plan(_checked_strategy(strategy), prove, gap)
+        deadline = started + checked_time_limit(time_limit)
+        strategy, prove = self._plan(checked_strategy(strategy), prove, gap)
         original, variables = read_problem(problem)
         program = original.minimizing()
         predictor = None if strategy == Plain() else self._caught_up(deadline - time.monotonic())
@@ -176,6 +182,7 @@ class Learner:
             "loss": self._loss,
             "strategy": self._strategy,
             "options": self._options,
+            "time_limit": None if math.isinf(self._fit_time_limit) else self._fit_time_limit,
             "classifier": None if self._classifier is None else type(self._classifier).__name__,
             "validation": self._validation,
         }
@@ -197,12 +204,13 @@ class Learner:
             options=settings["options"],
         )
         learner._validation = settings["validation"]
+        learner._fit_time_limit = checked_time_limit(settings["time_limit"])
         learner._begin_from(lessons)
         return learner
 
     def _teacher(self, time_limit: float | None, threads: int | None) -> Teacher:
         count = (os.cpu_count() or 1) if threads is None else whole_number("threads", threads, 1)
-        return Teacher(self._options, count, _checked_time_limit(time_limit))
+        return Teacher(self._options, count, checked_time_limit(time_limit))
 
     def _learn(self, lessons: list[Lesson], notes: list[str], teacher: Teacher | None) -> None:
         """Validate unless there is no `teacher`. The learner changes only at the very end."""
@@ -278,37 +286,3 @@ def _solution(program: Program, search: Search, seconds: float) -> Solution:
         search.released,
         seconds,
     )
-
-
-def _checked_time_limit(time_limit: float | None) -> float:
-    unlimited = time_limit is None or time_limit == math.inf
-    return math.inf if unlimited else real_number("time_limit", time_limit, 0)
-
-
-def _checked_strategy(strategy: Strategy | None) -> Strategy | None:
-    if strategy is None or isinstance(strategy, Strategy):
-        return strategy
-    raise InputError(
-        f"strategy must be Fix(), FixTop(k), TrustRegion(), Start() or Plain(), not {strategy!r}"
-    )
-
-
-def _checked_classifier(classifier: Classifier | None) -> Classifier | None:
-    if isinstance(classifier, type):
-        raise InputError(f"classifier must be an object; write {classifier.__name__}()")
-    if classifier is None or all(hasattr(classifier, name) for name in ("fit", "predict_proba")):
-        return classifier
-    raise InputError(f"classifier must have fit and predict_proba, unlike {classifier!r}")
-
-
-def _checked_options(options: Options | None) -> Options:
-    if options is None:
-        return {}
-    if not isinstance(options, Mapping):
-        raise InputError(f"options must map names of HiGHS options to values, not {options!r}")
-    check_options(options)
-    if forbidden := list(filter(_FORBIDDEN_OPTIONS.fullmatch, options)):
-        raise InputError(
-            f"the option {forbidden[0]!r} would void the proof; give solve a time_limit or a gap"
-        )
-    return dict(options)

@@ -84,11 +84,14 @@ class Validation(Displayed):
             for trial in self.trials
         ]
         columns = ("strategy", "proof", "verdict", "problems", "speed-up", "mean loss", "worst")
-        if not self.helps:
-            title, plans = "Learning does not help here, so problems are solved plainly", []
-        else:
-            title, plans = "Warm starts, by cross-validation", self._plans()
-        return Display(title, columns if rows else (), rows, [*plans, *self.notes], label_columns=3)
+        notes = [*(self._plans() if self.helps else ()), *self.notes]
+        return Display(self._title(), columns if rows else (), rows, notes, label_columns=3)
+
+    def _title(self) -> str:
+        if self.helps:
+            return "Warm starts, by cross-validation" if self.trials else "Warm starts, unvalidated"
+        finding = "Learning does not help here" if self.trials else "Nothing is validated"
+        return f"{finding}, so problems are solved plainly"
 
     def _plans(self) -> list[str]:
         def plan(strategy: Strategy, speedup: float | None) -> str:
