@@ -7,7 +7,7 @@ from forehedge._core import __version__
 from forehedge.errors import Error, InputError, LimitError
 
 if TYPE_CHECKING:
-    from forehedge import adp, assignment, inference, online, reference
+    from forehedge import adp, assignment, inference, online, reference, warmstart
     from forehedge.assignment import assign
     from forehedge.checks import check
     from forehedge.inference import read_network
@@ -32,6 +32,7 @@ __all__ = [
     "simulate",
     "sweep",
     "tune",
+    "warmstart",
 ]
 
 # Areas load on first use, so that a program pays only for the ones it calls.

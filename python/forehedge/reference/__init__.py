@@ -16,6 +16,7 @@ from forehedge.reference import (
     rental,
     scheduling,
     secretary,
+    warmstart,
 )
 
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "rental",
     "scheduling",
     "secretary",
+    "warmstart",
 ]
