@@ -8,6 +8,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ class NamedColumns(ABC):
         self.headings = headings
         self.guesses = guesses
         self._n_rows = n_rows
+        self._plain_headings = list(map(plain_name, headings))
 
     def __len__(self) -> int:
         return self._n_rows
@@ -60,24 +62,30 @@ class NamedColumns(ABC):
     def __contains__(self, column: object) -> bool:
         return bool(self._matches(column))
 
+    def heading(self, column: str) -> str:
+        """The column's heading as the table spells it."""
+        return self.headings[self._index(column)]
+
     def find(self, *columns: str) -> str | None:
         """The heading of the first of `columns` that the table has."""
-        return next((self.headings[self._index(name)] for name in columns if name in self), None)
+        return next((self.heading(name) for name in columns if name in self), None)
 
-    def labels(self, column: str) -> NDArray[np.object_]:
-        """Text from a file, and from memory the objects themselves. None may be missing."""
+    def labels(self, column: str, *, allow_blank: bool = False) -> NDArray[np.object_]:
+        """Text from a file, and from memory the objects themselves. An allowed blank is None."""
         at = self._index(column)
         cells = self._cells(at)
         cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
-        for row, cell in enumerate(cells):
-            if _is_blank(cell):
-                raise InputError(f"{self._place(row, at)}: the cell is empty")
-        # An accent can be stored with its letter or after it, and looks the same.
-        same = (unicodedata.normalize("NFC", c) if isinstance(c, str) else c for c in cells)
-        return np.fromiter(same, object, len(cells))
+        try:
+            plain = {cell: _plain_label(cell) for cell in dict.fromkeys(cells)}
+        except TypeError as cause:
+            raise InputError(f"{self.name}: column {column!r} must hold labels") from cause
+        labels = list(map(plain.__getitem__, cells))
+        if not allow_blank and None in plain.values():
+            raise InputError(f"{self._place(labels.index(None), at)}: the cell is empty")
+        return np.fromiter(labels, object, len(labels))
 
     def numbers(self, column: str, blank: float | None = None) -> NDArray[np.float64]:
-        """Finite numbers. An empty cell is refused, unless `blank` stands in for it."""
+        """Finite numbers; a timedelta gives its seconds. An empty cell is refused, unless `blank` stands in for it."""
         at = self._index(column)
         values = self._numbers(at)
         missing = np.isnan(values)
@@ -89,15 +97,23 @@ class NamedColumns(ABC):
             raise InputError(f"{self._place(row, at)}: {values[row]} is not a finite number")
         return values if blank is None else np.where(missing, blank, values)
 
-    def times(self, column: str, day_first: bool | None = None) -> NDArray[np.datetime64]:
-        """Dates and times, as `read_times` reads them."""
+    def times(
+        self, column: str, day_first: bool | None = None, *, allow_blank: bool = False
+    ) -> NDArray[np.datetime64]:
+        """Dates and times, as `read_times` reads them. An allowed blank is NaT."""
         at = self._index(column)
-        return read_times(
-            self._cells(at),
-            f"{self.name}, column {self.headings[at]!r}",
+        cells, name = self._cells(at), f"{self.name}, column {self.headings[at]!r}"
+        if not allow_blank:
+            return read_times(cells, name, day_first=day_first, place=lambda row: self._place(row, at))
+        filled = [row for row, cell in enumerate(cells) if not _is_blank(cell)]
+        times = np.full(len(cells), np.datetime64("NaT", "us"))
+        times[filled] = read_times(
+            [cells[row] for row in filled],
+            name,
             day_first=day_first,
-            place=lambda row: self._place(row, at),
+            place=lambda row: self._place(filled[row], at),
         )
+        return times
 
     def holds_numbers(self, column: str) -> bool:
         """Whether the column's first filled cell is a number, and so not a date or a label."""
@@ -113,9 +129,7 @@ class NamedColumns(ABC):
     def _matches(self, column: object) -> list[int]:
         exact = [at for at, heading in enumerate(self.headings) if heading == str(column)]
         plain = plain_name(column)
-        return exact or [
-            at for at, heading in enumerate(self.headings) if plain and plain_name(heading) == plain
-        ]
+        return exact or [at for at, each in enumerate(self._plain_headings) if plain and each == plain]
 
     def _index(self, column: str) -> int:
         found = self._matches(column)
@@ -137,6 +151,13 @@ class NamedColumns(ABC):
 
     @abstractmethod
     def _place(self, row: int, at: int) -> str: ...
+
+
+def _plain_label(cell: object) -> object:
+    if _is_blank(cell):
+        return None
+    # An accent can be stored with its letter or after it, and looks the same.
+    return unicodedata.normalize("NFC", cell) if isinstance(cell, str) else cell
 
 
 def _is_blank(cell: object) -> bool:
@@ -216,6 +237,8 @@ class _MemoryColumns(NamedColumns):
         cells = self._cells(at)
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim == 1:
             return cells.astype(np.float64)
+        if isinstance(cells, np.ndarray) and cells.dtype.kind == "m":
+            return np.asarray(cells / np.timedelta64(1, "s"), np.float64)
         if set(map(type, cells)) <= {int, float}:
             return np.array(cells, np.float64)
         cells = (
@@ -228,6 +251,8 @@ class _MemoryColumns(NamedColumns):
             return math.nan
         if isinstance(cell, str) and (plain := plain_number(cell.strip(), ".")):
             return float(plain)
+        if isinstance(cell, timedelta):
+            return cell.total_seconds()
         if isinstance(cell, numbers.Number) and not isinstance(cell, complex | np.timedelta64):
             return float(cell)  # type: ignore[arg-type]
         raise InputError(f"{self._place(row, at)}: {cell!r:.40} is not a number")

@@ -6,6 +6,7 @@
 
 pub mod budgets;
 pub mod caching;
+pub mod dispatch;
 pub mod distribution;
 pub mod forest;
 pub mod game;

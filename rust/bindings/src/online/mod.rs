@@ -1,5 +1,6 @@
 //! `forehedge._core.online`.
 
+mod dispatch;
 mod games;
 mod matching;
 mod matching_live;
@@ -18,6 +19,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(policy_seed, module)?)?;
     matching::register(module)?;
     matching_live::register(module)?;
+    dispatch::register(module)?;
     games::register(module)?;
     sessions::register(module)
 }

@@ -1,0 +1,106 @@
+"""From the user's one or two tables to both sides of a problem."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forehedge.arguments import whole_number
+from forehedge.errors import InputError, LimitError
+from forehedge.online.dispatch.arrivals import Arrivals, Reader, Rows, rows_of_workers
+from forehedge.online.dispatch.columns import Roles, checked_roles
+from forehedge.online.dispatch.setting import Setting
+from forehedge.tables import Layout, named_columns
+
+MAX_ARRIVALS = 1 << 26
+
+# These describe a request, so a table of workers is not expected to have them.
+_OF_REQUESTS_ONLY = ("to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
+
+
+class Source(NamedTuple):
+    """How to read the tables."""
+
+    columns: Mapping[str, str] | None
+    worker_columns: Mapping[str, str] | None
+    day_first: bool | None
+    layout: Layout | None
+
+
+class Sides(NamedTuple):
+    setting: Setting
+    requests: Arrivals
+    workers: Arrivals | int
+    guesses: dict[str, list[str]]
+    """By the name of the table."""
+
+
+def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any]) -> Sides:
+    """`terms` are the setting's fields that the user gave."""
+    named = checked_roles("columns", source.columns)
+    for_workers = checked_roles("worker_columns", source.worker_columns)
+    first = Roles(named_columns(requests, "requests", source.layout), named)
+    if len(first.table) > MAX_ARRIVALS:
+        raise LimitError(f"a log can have {MAX_ARRIVALS:,} rows, not {len(first.table):,}")
+    rows: Rows = slice(None)
+    ranks: list[NDArray[Any]] = [np.zeros(len(first.table), np.intp)]
+    second, worker_rows = None, rows
+    if workers is None:
+        is_worker = rows_of_workers(first)
+        ranks = [np.flatnonzero(~is_worker), np.flatnonzero(is_worker)]
+        (rows, worker_rows), second = ranks, Roles(first.table, named | for_workers)
+    elif not isinstance(workers, int | float | np.number):
+        table = named_columns(workers, "workers", source.layout)
+        shared = {r: c for r, c in named.items() if c in table and r not in _OF_REQUESTS_ONLY}
+        second = Roles(table, shared | for_workers)
+        ranks = _ranks_in_one_frame(requests, workers) or [ranks[0], np.full(len(table), -1)]
+
+    reader = Reader(first, rows, source.day_first)
+    if not len(ranks[0]):
+        raise InputError(f"{first.table.name} has no requests")
+    setting = Setting(geographic=first.is_geographic(), timestamps=reader.has_timestamps(), **terms)
+    read_requests = reader.read(setting, False, set(terms), ranks[0])
+    if second is None:
+        if setting.speed is None:
+            raise InputError("a number of workers is a fleet that returns, and so needs a speed")
+        size = whole_number("workers", workers, 0, MAX_ARRIVALS)
+        return Sides(setting, read_requests, size, _guesses(setting, first))
+    reader = Reader(second, worker_rows, source.day_first)
+    if second.is_geographic() != setting.geographic:
+        raise InputError("one table has x and y and the other lat and lon; use the same in both")
+    if len(ranks[1]) and reader.has_timestamps() != setting.timestamps:
+        raise InputError("one table's times are dates and the other's are plain numbers")
+    read_workers = reader.read(setting, True, set(terms), ranks[1])
+    _check_overlap(setting, read_requests, read_workers)
+    return Sides(setting, read_requests, read_workers, _guesses(setting, first, second))
+
+
+def _ranks_in_one_frame(requests: Any, workers: Any) -> list[NDArray[Any]] | None:
+    """Two selections from one pandas frame still tell, by their index, which row came first."""
+    indices = [np.asarray(getattr(table, "index", 0.0)) for table in (requests, workers)]
+    if any(index.ndim != 1 or index.dtype.kind != "i" for index in indices):
+        return None
+    return None if np.isin(*indices).any() else indices
+
+
+def _check_overlap(setting: Setting, requests: Arrivals, workers: Arrivals) -> None:
+    """Times of day in one table and dates in the other would never meet."""
+    if not (setting.timestamps and len(workers)):
+        return
+    years = [setting._moment(side.fields.time[0]).year for side in (requests, workers)]
+    if years[0] != years[1] and min(years) <= 1970:
+        raise InputError("one table's times have dates and the other's have none")
+
+
+def _guesses(setting: Setting, *tables: Roles) -> dict[str, list[str]]:
+    guesses: dict[str, list[str]] = {}
+    for roles in tables:
+        found = guesses.get(roles.table.name, roles.table.guesses)
+        guesses[roles.table.name] = list(dict.fromkeys([*found, *roles.guesses.values()]))
+    notes = guesses[tables[0].table.name]
+    if setting.speed is None:
+        notes.append("no speed, so a worker leaves once matched")
+    elif not setting.timestamps:
+        notes.append("times are plain numbers, so speed is distance for each unit of time")
+    return guesses

@@ -1,0 +1,111 @@
+//! An instance: who arrives when, and playing it through.
+
+use forehedge_runtime::random::{Purpose, Stream};
+use forehedge_runtime::{Result, Stop, memory};
+
+use super::fleet::{Decider, Fleet};
+use super::terms::{Entry, Match, Party, Side, Terms};
+use super::{bound, hindsight};
+use crate::game::Pace;
+
+/// An arrival takes about this many of [`Pace`]'s steps.
+const STEPS_AN_ARRIVAL: usize = 256;
+
+pub struct Log {
+    pub terms: Terms,
+    /// Requests and workers, each in order of arrival, which is that of their ids.
+    pub(super) parties: [Vec<Party>; 2],
+    /// How the two are interleaved.
+    is_worker: Vec<bool>,
+    /// Whether each trial puts the workers at pickups drawn at random.
+    has_random_starts: bool,
+}
+
+/// Sums over the matches of one run.
+#[derive(Clone, Copy, Default)]
+pub struct Score {
+    pub revenue: f64,
+    pub served: f64,
+    pub wait: f64,
+    pub longest_wait: f64,
+    pub distance: f64,
+}
+
+impl Score {
+    #[inline(always)]
+    pub fn add(&mut self, made: &Match) {
+        self.revenue += made.revenue;
+        self.served += 1.0;
+        self.wait += made.wait;
+        self.longest_wait = self.longest_wait.max(made.wait);
+        self.distance += made.distance;
+    }
+}
+
+impl Log {
+    /// `entry(side, id)` describes each arrival. The caller has checked and sorted them.
+    pub fn new(
+        terms: Terms,
+        is_worker: Vec<bool>,
+        has_random_starts: bool,
+        entry: impl Fn(Side, usize) -> Entry,
+    ) -> Result<Self> {
+        let mut parties = [Vec::new(), Vec::new()];
+        for side in [Side::Request, Side::Worker] {
+            let count = is_worker.iter().filter(|&&is| is == (side == Side::Worker)).count();
+            let all = &mut parties[side as usize];
+            memory::reserve(all, count)?;
+            all.extend((0..count).map(|id| terms.party(id as u64, entry(side, id))));
+        }
+        Ok(Self { terms, parties, is_worker, has_random_starts })
+    }
+
+    /// The request at whose pickup a worker starts in this trial, if starts are random.
+    pub fn start_of(&self, worker: u64, seed: u64, trial: u64) -> Option<usize> {
+        let draws = || Stream::new(seed, trial, Purpose::Order).branch(worker);
+        self.has_random_starts.then(|| draws().below(self.parties[0].len()))
+    }
+
+    #[inline(always)]
+    pub(super) fn each_arrival(
+        &self,
+        (seed, trial): (u64, u64),
+        stop: &Stop,
+        mut visit: impl FnMut(Side, &Party) -> Result<()>,
+    ) -> Result<()> {
+        let (mut seen, mut pace) = ([0, 0], Pace::default());
+        for &is_worker in &self.is_worker {
+            pace.advance(STEPS_AN_ARRIVAL, stop)?;
+            let side = if is_worker { Side::Worker } else { Side::Request };
+            let (mut party, placed) = (&self.parties[side as usize][seen[side as usize]], &mut None);
+            seen[side as usize] += 1;
+            if self.has_random_starts && is_worker && let Some(start) = self.start_of(party.id, seed, trial) {
+                party = placed.insert(Party { place: self.parties[0][start].place, ..*party });
+            }
+            visit(side, party)?;
+        }
+        Ok(())
+    }
+
+    /// Plays the (seed, trial) to its end, and records each match as it is made.
+    pub fn play(
+        &self,
+        decider: impl Decider,
+        trial: (u64, u64),
+        stop: &Stop,
+        mut record: impl FnMut(&Match),
+    ) -> Result<()> {
+        let mut fleet = Fleet::new(decider);
+        self.each_arrival(trial, stop, |side, party| fleet.arrive(side, party, &mut record, stop))?;
+        fleet.advance(f64::INFINITY, &mut record, stop)
+    }
+
+    /// The most that could have been earned if workers leave, and a bound on that if they return.
+    /// Neither depends on the trial.
+    pub fn hindsight(&self, stop: &Stop) -> Result<f64> {
+        match self.terms.speed {
+            None => hindsight::optimum(self, stop),
+            Some(_) => bound::of_fleet_size(self, stop),
+        }
+    }
+}

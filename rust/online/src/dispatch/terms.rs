@@ -1,0 +1,136 @@
+//! Who takes part, which pairs are allowed, and what a pair earns.
+
+use serde::{Deserialize, Serialize};
+
+/// A point of the plane with a third coordinate of 0, or a point on the Earth in km from its centre.
+/// Straight lines through the Earth need no map projection, and are 0.001% short at 100 km.
+pub type Place = [f64; 3];
+
+const EARTH_RADIUS: f64 = 6371.0088;
+
+/// Stands for an unlimited patience or reach. Its square is finite, and JSON can hold it.
+const UNLIMITED: f64 = 1e150;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Request,
+    Worker,
+}
+
+impl Side {
+    pub fn other(self) -> Self {
+        if self == Self::Request { Self::Worker } else { Self::Request }
+    }
+
+    /// `(request, worker)`, from one of this side and one of the other.
+    #[inline(always)]
+    pub fn ordered<T>(self, ours: T, theirs: T) -> (T, T) {
+        if self == Self::Request { (ours, theirs) } else { (theirs, ours) }
+    }
+}
+
+/// A request or a worker as the user describes it: time, two coordinates, patience, reach, value,
+/// the two coordinates of the destination, and the trip's time or NaN.
+pub type Entry = [f64; 9];
+
+/// A request or a worker. Ids count each side in order of first arrival, and the lower wins a tie.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Party {
+    pub id: u64,
+    pub time: f64,
+    pub until: f64,
+    pub place: Place,
+    pub reach: f64,
+    pub value: f64,
+    pub destination: Place,
+    pub trip_time: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Match {
+    pub time: f64,
+    pub request: u64,
+    pub worker: u64,
+    pub distance: f64,
+    pub revenue: f64,
+    /// From the request's arrival to the match, or to the pickup if workers have a speed.
+    pub wait: f64,
+    /// The worker at the end of the trip, if workers return.
+    pub back: Option<Party>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Terms {
+    /// Whether coordinates are latitude and longitude.
+    pub geographic: bool,
+    /// Of a unit of distance driven empty.
+    pub cost: f64,
+    /// The time that each job takes besides driving.
+    pub service: f64,
+    /// Without one, a worker leaves once matched.
+    pub speed: Option<f64>,
+}
+
+#[inline(always)]
+pub fn distance(a: &Place, b: &Place) -> f64 {
+    let [x, y, z] = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+    (x * x + y * y + z * z).sqrt()
+}
+
+impl Terms {
+    #[inline]
+    pub fn place(&self, first: f64, second: f64) -> Place {
+        if !self.geographic {
+            return [first, second, 0.0];
+        }
+        let (north, across) = libm::sincos(first.to_radians());
+        let (sine, cosine) = libm::sincos(second.to_radians());
+        [across * cosine, across * sine, north].map(|part| EARTH_RADIUS * part)
+    }
+
+    pub fn distance(&self, from: [f64; 2], to: [f64; 2]) -> f64 {
+        distance(&self.place(from[0], from[1]), &self.place(to[0], to[1]))
+    }
+
+    #[inline]
+    pub fn party(&self, id: u64, entry: Entry) -> Party {
+        let [time, first, second, patience, reach, value, to_first, to_second, trip_time] = entry;
+        let place = self.place(first, second);
+        let (destination, trip_time) = self.speed.map_or((place, 0.0), |speed| {
+            let end = self.place(to_first, to_second);
+            (end, if trip_time.is_nan() { distance(&place, &end) / speed } else { trip_time })
+        });
+        // With no patience at all, a party is still there at the instant of its arrival.
+        let until = (time + patience).clamp(time.next_up(), UNLIMITED);
+        Party { id, time, until, place, reach: reach.min(UNLIMITED), value, destination, trip_time }
+    }
+
+    /// What the pair earns, if it is within both reaches and earns something.
+    #[inline(always)]
+    pub fn revenue(&self, request: &Party, worker: &Party, distance: f64) -> Option<f64> {
+        let revenue = request.value * worker.value - self.cost * distance;
+        (distance <= request.reach.min(worker.reach) && revenue > 0.0).then_some(revenue)
+    }
+
+    /// From the match until the worker is free again, if workers return.
+    #[inline(always)]
+    pub fn job_time(&self, request: &Party, distance: f64) -> Option<f64> {
+        self.speed.map(|speed| self.service + distance / speed + request.trip_time)
+    }
+
+    /// The match of a pair that is allowed.
+    #[inline(always)]
+    pub fn matched(&self, time: f64, request: &Party, worker: &Party) -> Match {
+        let distance = distance(&request.place, &worker.place);
+        let back = |job| Party { time: time + job, place: request.destination, ..*worker };
+        Match {
+            time,
+            request: request.id,
+            worker: worker.id,
+            distance,
+            revenue: self.revenue(request, worker, distance).unwrap_or(0.0),
+            wait: time - request.time + self.speed.map_or(0.0, |speed| distance / speed),
+            back: self.job_time(request, distance).map(back),
+        }
+    }
+}
