@@ -164,7 +164,7 @@ class Session(Saved):
         if at in self._just_sent(made):
             return made
         if known is not None:
-            self._core.withdraw_worker(at)
+            self._core.lift_worker(at)
         self._core.arrive(True, at, (time, *place, patience, reach, value, *place, 0.0), known is None)
         return made + self._take_matches()
 

@@ -30,7 +30,15 @@ fn sums(score: Score) -> [f64; SUMS] {
 /// The last is when the worker is free again, or NaN.
 fn fields(made: &Match) -> [f64; MATCH_FIELDS] {
     let free = made.back.map_or(f64::NAN, |back| back.time);
-    [made.request as f64, made.worker as f64, made.time, made.distance, made.revenue, made.wait, free]
+    [
+        made.request as f64,
+        made.worker as f64,
+        made.time,
+        made.distance,
+        made.revenue,
+        made.wait,
+        free,
+    ]
 }
 
 fn side(is_worker: bool) -> Side {
@@ -81,7 +89,10 @@ impl DispatchLog {
         let workers = is_worker.iter().filter(|&&is| is).count();
         let sides = sides.each_ref().map(|columns| columns.each_ref().map(|each| each.as_array()));
         for (columns, count) in sides.iter().zip([is_worker.len() - workers, workers]) {
-            require!(columns.iter().all(|each| each.len() == count), "the columns differ in length");
+            require!(
+                columns.iter().all(|each| each.len() == count),
+                "the columns differ in length"
+            );
         }
         let entry = |side: Side, id: usize| std::array::from_fn(|at| sides[side as usize][at][id]);
         Ok(Self(Log::new(terms.0, is_worker, has_random_starts, entry)?))
@@ -147,7 +158,8 @@ struct Runner<'a> {
 impl Worker for Runner<'_> {
     fn run(&mut self, runs: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
         for (column, run) in runs.numbers().enumerate() {
-            let (rule, trial) = (run as usize / self.trials.count, run as usize % self.trials.count);
+            let (rule, trial) =
+                (run as usize / self.trials.count, run as usize % self.trials.count);
             let dispatcher = Dispatcher::new(self.rules[rule].clone(), self.log.terms);
             let (trial, mut score) = ((self.trials.seed, self.trials.nth(trial)), Score::default());
             stop.check()?;
@@ -222,11 +234,11 @@ impl DispatchSession {
 
     fn arrive(&mut self, is_worker: bool, id: u64, entry: Entry, is_new: bool) -> Outcome<()> {
         let party = self.dispatcher.terms.party(id, entry);
-        Ok(self.dispatcher.arrive(side(is_worker), &party, is_new, &mut self.made)?)
+        Ok(self.dispatcher.arrive(side(is_worker), &party, is_new, &mut self.made, &Stop::new())?)
     }
 
-    fn withdraw_worker(&mut self, id: u64) {
-        self.dispatcher.withdraw(Side::Worker, id);
+    fn lift_worker(&mut self, id: u64) {
+        self.dispatcher.lift_worker(id);
     }
 
     fn cancel(&mut self, is_worker: bool, id: u64, time: f64) -> Outcome<()> {

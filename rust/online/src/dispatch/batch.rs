@@ -3,7 +3,7 @@
 use forehedge_assignment::{Csr, Dense, Matrix, Options, Workspace};
 use forehedge_runtime::{Error, Result, Stop};
 
-use super::pool::{Pool, Slot};
+use super::pool::Slot;
 
 const MOST_PAIRS: usize = 1 << 25;
 
@@ -53,12 +53,21 @@ impl Batch {
 
     /// The slots of the chosen pairs, in order of the request's id. They depend on the set of
     /// pairs and the ids alone, so a session decides the same after it was saved and loaded.
-    pub fn solve(&mut self, pools: &[Pool; 2], stop: &Stop) -> Result<Vec<[Slot; 2]>> {
+    ///
+    /// The first `musts` pairs may weigh anything, and as many as possible of them are chosen. The
+    /// others must weigh more than 0.
+    pub fn solve(
+        &mut self,
+        musts: usize,
+        id_of: impl Fn(usize, Slot) -> u64,
+        stop: &Stop,
+    ) -> Result<Vec<[Slot; 2]>> {
         if self.pairs.is_empty() {
             return Ok(Vec::new());
         }
         for (side, members) in self.members.iter_mut().enumerate() {
-            members.number(self.pairs.iter().map(|pair| pair.slots[side]), &pools[side]);
+            members
+                .number(self.pairs.iter().map(|pair| pair.slots[side]), |slot| id_of(side, slot));
         }
         // Searches start from rows, and are short if most of those find a partner.
         let row_side = usize::from(self.members[1].by_rank.len() < self.members[0].by_rank.len());
@@ -66,23 +75,27 @@ impl Batch {
         let (n_rows, n_cols) = (rows.by_rank.len(), cols.by_rank.len());
 
         let (heaviest, longest) = self.pairs.iter().fold((0.0, 0.0), |(weight, distance), pair| {
-            (pair.weight.max(weight), pair.distance.max(distance))
+            (pair.weight.abs().max(weight), pair.distance.max(distance))
         });
-        let per_distance = if longest > 0.0 { TIE_BREAK * heaviest / longest } else { 0.0 };
-        let cell = |pair: &Pair| {
+        let scale = if heaviest > 0.0 { heaviest } else { 1.0 };
+        let per_distance = if longest > 0.0 { TIE_BREAK * scale / longest } else { 0.0 };
+        // More than the weights of two whole matchings can differ.
+        let bonus = 2.0 * scale * (n_rows + 1) as f64;
+        let cell = |(at, pair): (usize, &Pair)| {
+            let weight = if at < musts { pair.weight + bonus } else { pair.weight };
             // However light a pair is, it stays better than none.
-            let cost = (per_distance * pair.distance - pair.weight).min(-0.5 * pair.weight);
+            let cost = (per_distance * pair.distance - weight).min(-0.5 * weight);
             (rows.rank(pair.slots[row_side]), cols.rank(pair.slots[1 - row_side]), cost)
         };
         self.costs.clear();
         let matrix = if n_rows * n_cols <= (MOST_CELLS_A_PAIR * self.pairs.len()).min(MOST_PAIRS) {
             self.costs.resize(n_rows * n_cols, f64::INFINITY);
-            for (row, col, cost) in self.pairs.iter().map(cell) {
+            for (row, col, cost) in self.pairs.iter().enumerate().map(cell) {
                 self.costs[row * n_cols + col] = cost;
             }
             Matrix::Dense(Dense { entries: &self.costs, n_rows, n_cols, by_columns: false })
         } else {
-            let cells: Vec<_> = self.pairs.iter().map(cell).collect();
+            let cells: Vec<_> = self.pairs.iter().enumerate().map(cell).collect();
             let cells = sorted_by(&cells, n_cols, &mut self.starts, |cell| cell.1);
             let cells = sorted_by(&cells, n_rows, &mut self.starts, |cell| cell.0);
             self.cols.clear();
@@ -107,14 +120,14 @@ impl Batch {
 }
 
 impl Members {
-    fn number(&mut self, slots: impl Iterator<Item = Slot>, pool: &Pool) {
+    fn number(&mut self, slots: impl Iterator<Item = Slot>, id_of: impl Fn(Slot) -> u64) {
         self.by_rank.drain(..).for_each(|(_, slot)| self.rank_of_slot[slot as usize] = ABSENT);
         for slot in slots {
             if slot as usize >= self.rank_of_slot.len() {
                 self.rank_of_slot.resize(slot as usize + 1, ABSENT);
             }
             if std::mem::replace(&mut self.rank_of_slot[slot as usize], 0) == ABSENT {
-                self.by_rank.push((pool.get(slot).id, slot));
+                self.by_rank.push((id_of(slot), slot));
             }
         }
         self.by_rank.sort_unstable_by_key(|member| member.0);
@@ -130,7 +143,7 @@ impl Members {
 }
 
 /// A stable counting sort by keys below `n_keys`. `starts` is left with where each key begins.
-pub fn sorted_by<T: Copy>(
+fn sorted_by<T: Copy>(
     items: &[T],
     n_keys: usize,
     starts: &mut Vec<usize>,

@@ -78,9 +78,11 @@ pub fn of_fleet_size(log: &Log, stop: &Stop) -> Result<f64> {
         // Each slice's step grows while its excess keeps its sign, and shrinks when that turns.
         for (at, busy) in busy.by_slice().into_iter().enumerate() {
             let (excess, (step, last_excess)) = (busy - fleet[at], &mut paces[at]);
-            *step = (*step * if excess * *last_excess < 0.0 { 0.6 } else { 1.1 }).min(typical_price.max(prices[at]));
+            *step = (*step * if excess * *last_excess < 0.0 { 0.6 } else { 1.1 })
+                .min(typical_price.max(prices[at]));
             *last_excess = excess;
-            prices[at] = (prices[at] + *step * (excess / fleet[at].max(1.0)).clamp(-1.0, 1.0)).max(0.0);
+            prices[at] =
+                (prices[at] + *step * (excess / fleet[at].max(1.0)).clamp(-1.0, 1.0)).max(0.0);
         }
     }
     Ok(best)

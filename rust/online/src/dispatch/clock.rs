@@ -19,10 +19,6 @@ impl Clock {
         Self { interval, due: None, last: None }
     }
 
-    pub fn has_batches(&self) -> bool {
-        self.interval.is_some()
-    }
-
     /// The time of the next batch, or ∞.
     #[inline(always)]
     pub fn due(&self) -> f64 {

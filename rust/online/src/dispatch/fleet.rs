@@ -11,8 +11,14 @@ use super::terms::{Match, Party, Side};
 /// Whatever makes matches: a built-in rule, or a user's policy behind its referee.
 pub trait Decider {
     /// `is_new` unless this is a worker who comes back.
-    fn arrive(&mut self, side: Side, party: &Party, is_new: bool, made: &mut Vec<Match>)
-    -> Result<()>;
+    fn arrive(
+        &mut self,
+        side: Side,
+        party: &Party,
+        is_new: bool,
+        made: &mut Vec<Match>,
+        stop: &Stop,
+    ) -> Result<()>;
 
     /// The time of the next batch, or ∞.
     fn batch_due(&self) -> f64;
@@ -43,14 +49,19 @@ impl<D: Decider> Fleet<D> {
 
     /// Lets everything happen that precedes an arrival at `time`.
     #[inline(always)]
-    pub fn advance(&mut self, time: f64, record: &mut impl FnMut(&Match), stop: &Stop) -> Result<()> {
+    pub fn advance(
+        &mut self,
+        time: f64,
+        record: &mut impl FnMut(&Match),
+        stop: &Stop,
+    ) -> Result<()> {
         loop {
             let due = self.decider.batch_due();
             if self.trips.peek().is_some_and(|trip| trip.back.time <= time.min(due)) {
                 let Trip { back, revenue } = self.trips.pop().expect("just seen");
                 self.banked += revenue;
                 if back.time < back.until {
-                    self.decider.arrive(Side::Worker, &back, false, &mut self.made)?;
+                    self.decider.arrive(Side::Worker, &back, false, &mut self.made, stop)?;
                 }
             } else if due < time {
                 stop.check()?;
@@ -71,7 +82,7 @@ impl<D: Decider> Fleet<D> {
         stop: &Stop,
     ) -> Result<()> {
         self.advance(party.time, record, stop)?;
-        self.decider.arrive(side, party, true, &mut self.made)?;
+        self.decider.arrive(side, party, true, &mut self.made, stop)?;
         self.set_off(record);
         Ok(())
     }

@@ -55,7 +55,12 @@ pub fn optimum(log: &Log, stop: &Stop) -> Result<f64> {
 }
 
 /// Calls `visit(request, worker, revenue)` for each allowed pair, and fails past the `most`.
-fn each_pair(log: &Log, stop: &Stop, most: usize, mut visit: impl FnMut(usize, u32, f64)) -> Result<()> {
+fn each_pair(
+    log: &Log,
+    stop: &Stop,
+    most: usize,
+    mut visit: impl FnMut(usize, u32, f64),
+) -> Result<()> {
     let (mut present, mut count) = (<[Pool; 2]>::default(), 0);
     log.each_arrival((0, 0), stop, |side: Side, party| {
         present[side.other() as usize].each_near(party, party.time, |_, other, distance| {

@@ -1,73 +1,113 @@
-//! Learning the values by replaying past logs: approximate policy iteration.
+//! Learning the values by approximate policy iteration.
+//!
+//! Each round replays the logs under the present values. Wherever a worker became free, what it
+//! went on to earn is one observation of the value there. Cells with few observations borrow from
+//! coarser ones: each level's mean is shrunk towards the next, up to the whole table's.
 
 use std::sync::Arc;
 
-use forehedge_adp::aggregation::{Cell, blend};
-use forehedge_adp::stepsize::Stepsize;
-use forehedge_runtime::{Result, Stop};
+use forehedge_runtime::{Result, Stop, memory};
 
 use super::dispatcher::{Dispatcher, Rule};
 use super::log::Log;
-use super::lookahead::{Lookahead, knob};
+use super::lookahead::Lookahead;
 use super::terms::{Party, Side};
 use super::values::Values;
 
-const LEVELS: usize = 4;
+/// How many slices, and how many cells each way, one estimate pools: from the coarsest level on.
+const LEVELS: [(usize, usize); 6] =
+    [(usize::MAX, usize::MAX), (3, usize::MAX), (1, usize::MAX), (1, 4), (1, 2), (1, 1)];
 
-pub fn learn(logs: &[&Log], mut rule: Lookahead, replays: u64, seed: u64, stop: &Stop) -> Result<Vec<f64>> {
-    let [slices, rows, cols] = rule.values.shape;
-    let shifts = [0, 1, 2, 30];
-    let index = |level: usize, slice: usize, row: usize, col: usize| ((level * slices + slice) * rows + (row >> shifts[level])) * cols + (col >> shifts[level]);
-    let mut cells = vec![Cell::default(); LEVELS * slices * rows * cols];
-    let mut sums = vec![(0.0, 0.0); cells.len()];
-    let (use_blend, fade, prior, td, along) = (knob("BLEND", 0.0), knob("FADE", 0.8), knob("PRIOR", 20.0), knob("TD", 1.0), knob("ALONG", 1.0));
-    let stepsize = if use_blend == 1.0 { Stepsize::Harmonic(knob("A", 2.0)) } else { Stepsize::Bakf(knob("A", 0.05)) };
-    rule.trust = knob("LTRUST", 1.0);
-    for replay in 0..replays {
-        sums.iter_mut().for_each(|sum| *sum = (sum.0 * fade, sum.1 * fade));
-        for log in logs {
-            let values = &*rule.values;
-            let mut made = Vec::new();
-            log.play(Dispatcher::new(Rule::Lookahead(rule.clone()), log.terms), (seed, replay), stop, |each| made.push(*each))?;
-            let end = log.parties[0].iter().map(|request| request.until).fold(f64::MIN, f64::max);
-            let mut next = vec![(f64::INFINITY, 0.0); log.parties[1].len()];
-            let mut spell = |worker: &Party, (matched, worth): (f64, f64)| {
-                let [row, col] = values.cell_of(&worker.place);
-                let mut time = rule.batch_from(worker.time);
-                let first = worth * values.discount(matched - time);
-                let start = time;
-                while time <= matched.min(end) && time < worker.until {
-                    let slice = (values.slices_to(time) as usize).min(slices - 1);
-                    let observed = worth * values.discount(matched - time);
-                    for level in 0..LEVELS {
-                        let at = index(level, slice, row, col);
-                        if use_blend > 0.0 { cells[at].observe(observed, stepsize); }
-                        sums[at] = (sums[at].0 + observed, sums[at].1 + 1.0);
-                    }
-                    time += rule.interval * along;
-                }
-                td * first + (1.0 - td) * values.at(&worker.place, start)
-            };
-            for each in made.iter().rev() {
-                let later = each.back.map_or(0.0, |back| values.discount(rule.batch_from(back.time) - each.time) * spell(&back, next[each.worker as usize]));
-                next[each.worker as usize] = (each.time, each.revenue + later);
-            }
-            log.each_arrival((seed, replay), stop, |side, party| {
-                if side == Side::Worker {
-                    spell(party, next[party.id as usize]);
-                }
-                Ok(())
-            })?;
+/// The coarser level counts as this many observations.
+const WEIGHT_OF_COARSER: f64 = 20.0;
+
+/// What is left of an observation's weight after each round, since it came from an older policy.
+const FADE: f64 = 0.8;
+
+pub fn learn(
+    logs: &[&Log],
+    mut rule: Lookahead,
+    rounds: u64,
+    seed: u64,
+    stop: &Stop,
+) -> Result<Vec<f64>> {
+    let mut observed = memory::filled(Observed::default(), rule.values.table.len())?;
+    for round in 0..rounds {
+        for cell in &mut observed {
+            (cell.total, cell.count) = (FADE * cell.total, FADE * cell.count);
         }
-        let mut table = Vec::new();
-        for slice in 0..slices { for row in 0..rows { for col in 0..cols {
-            let at = |level| index(level, slice, row, col);
-            table.push(if use_blend > 0.0 { blend((0..LEVELS).map(|level| &cells[at(level)])).unwrap_or(0.0) } else {
-                let top = sums[at(LEVELS - 1)];
-                (0..LEVELS - 1).rev().fold(top.0 / top.1.max(1e-9), |coarse, level| (sums[at(level)].0 + prior * coarse) / (sums[at(level)].1 + prior))
-            });
-        }}}
-        rule.values = Arc::new(Values { table, ..(*rule.values).clone() });
+        for log in logs {
+            replay(log, &rule, (seed, round), &mut observed, stop)?;
+        }
+        let table = estimates(&observed, rule.values.shape, stop)?;
+        rule.values = Arc::new(Values { table, ..*rule.values });
     }
-    Ok(rule.values.table.clone())
+    Ok(Arc::unwrap_or_clone(rule.values).table)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Observed {
+    total: f64,
+    count: f64,
+}
+
+fn replay(
+    log: &Log,
+    rule: &Lookahead,
+    trial: (u64, u64),
+    observed: &mut [Observed],
+    stop: &Stop,
+) -> Result<()> {
+    let mut matches = Vec::new();
+    let dispatcher = Dispatcher::new(Rule::Lookahead(rule.clone()), log.terms);
+    log.play(dispatcher, trial, stop, |made| matches.push(*made))?;
+
+    let ([requests, workers], values) = (&log.parties, &rule.values);
+    let last_request = requests.last().map_or(f64::MIN, |request| request.time);
+    // Returns what a worker who is free earns from then on, given the time and worth of its next match.
+    let mut observe = |worker: &Party, (matched, worth): (f64, f64)| {
+        let free = rule.batch_from(worker.time);
+        let earned = if worth == 0.0 { 0.0 } else { worth * values.discount(matched - free) };
+        // The end of a shift or of the log says nothing about the place.
+        if free < worker.until && worker.time <= last_request {
+            let cell = &mut observed[values.index(&worker.place, free)];
+            (cell.total, cell.count) = (cell.total + earned, cell.count + 1.0);
+        }
+        (free, earned)
+    };
+    let mut next_match = vec![(0.0, 0.0); workers.len()];
+    for made in matches.iter().rev() {
+        let next = &mut next_match[made.worker as usize];
+        let (free, earned) = made.back.map_or((made.time, 0.0), |back| observe(&back, *next));
+        *next = (made.time, made.revenue + values.discount(free - made.time) * earned);
+    }
+    log.each_arrival(trial, stop, |side, party| {
+        if side == Side::Worker {
+            observe(party, next_match[party.id as usize]);
+        }
+        Ok(())
+    })
+}
+
+fn estimates(observed: &[Observed], [_, rows, cols]: [usize; 3], stop: &Stop) -> Result<Vec<f64>> {
+    let mut table = memory::filled(0.0, observed.len())?;
+    for (level, (slices, side)) in LEVELS.into_iter().enumerate() {
+        stop.check()?;
+        // A pool of cells is known by its first.
+        let pool_of = |cell: usize| {
+            let (slice, row, col) = (cell / cols / rows, cell / cols % rows, cell % cols);
+            ((slice - slice % slices) * rows + row - row % side) * cols + col - col % side
+        };
+        let mut pools = memory::filled(Observed::default(), observed.len())?;
+        for (cell, own) in observed.iter().enumerate() {
+            let pool = &mut pools[pool_of(cell)];
+            (pool.total, pool.count) = (pool.total + own.total, pool.count + own.count);
+        }
+        let weight = if level == 0 { f64::MIN_POSITIVE } else { WEIGHT_OF_COARSER };
+        for (cell, value) in table.iter_mut().enumerate() {
+            let pool = pools[pool_of(cell)];
+            *value = (pool.total + weight * *value) / (pool.count + weight);
+        }
+    }
+    Ok(table)
 }

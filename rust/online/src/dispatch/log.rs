@@ -77,9 +77,13 @@ impl Log {
         for &is_worker in &self.is_worker {
             pace.advance(STEPS_AN_ARRIVAL, stop)?;
             let side = if is_worker { Side::Worker } else { Side::Request };
-            let (mut party, placed) = (&self.parties[side as usize][seen[side as usize]], &mut None);
+            let (mut party, placed) =
+                (&self.parties[side as usize][seen[side as usize]], &mut None);
             seen[side as usize] += 1;
-            if self.has_random_starts && is_worker && let Some(start) = self.start_of(party.id, seed, trial) {
+            if self.has_random_starts
+                && is_worker
+                && let Some(start) = self.start_of(party.id, seed, trial)
+            {
                 party = placed.insert(Party { place: self.parties[0][start].place, ..*party });
             }
             visit(side, party)?;

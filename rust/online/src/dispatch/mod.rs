@@ -5,6 +5,7 @@
 //! then, if the instant is a multiple of the rule's interval, the batch is matched.
 
 mod batch;
+mod board;
 mod bound;
 mod clock;
 mod dispatcher;

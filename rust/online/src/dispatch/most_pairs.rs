@@ -69,7 +69,13 @@ impl Transposed {
     }
 
     /// Breadth-first search from the free columns.
-    fn relabel(&self, row_of_col: &[u32], n_rows: usize, labels: &mut [u32], stop: &Stop) -> Result<()> {
+    fn relabel(
+        &self,
+        row_of_col: &[u32],
+        n_rows: usize,
+        labels: &mut [u32],
+        stop: &Stop,
+    ) -> Result<()> {
         let (mut unreached_col_of_row, mut reached) = (vec![NONE; n_rows], VecDeque::new());
         for (col, &row) in row_of_col.iter().enumerate() {
             labels[col] = if row == NONE { 0 } else { NONE };

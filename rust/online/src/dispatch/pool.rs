@@ -57,12 +57,17 @@ impl Pool {
         &self.parties[slot as usize]
     }
 
+    /// Every slot is below this.
+    pub fn slot_count(&self) -> Slot {
+        self.parties.len() as Slot
+    }
+
     fn len(&self) -> usize {
         self.parties.len() - self.free.len()
     }
 
     /// Also of those who have run out of patience but are not yet dropped.
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+    fn slots(&self) -> impl Iterator<Item = Slot> {
         self.leaves.iter().flat_map(|leaf| &leaf.slots[..leaf.len]).copied()
     }
 
@@ -104,7 +109,7 @@ impl Pool {
     }
 
     #[inline]
-    pub fn remove(&mut self, slot: Slot) -> Party {
+    pub fn remove(&mut self, slot: Slot) -> &Party {
         let (index, lane) = self.seats[slot as usize];
         let leaf = &mut self.leaves[index as usize];
         leaf.len -= 1;
@@ -114,12 +119,14 @@ impl Pool {
         leaf.until[last] = f64::NEG_INFINITY;
         self.seats[leaf.slots[gap] as usize] = (index, lane);
         self.free.push(slot);
-        *self.get(slot)
+        self.get(slot)
     }
 
     pub fn remove_id(&mut self, id: u64) {
         let slot = self.slots().find(|&slot| self.get(slot).id == id);
-        slot.map(|slot| self.remove(slot));
+        if let Some(slot) = slot {
+            self.remove(slot);
+        }
     }
 
     /// Calls `visit(slot, party, distance)` for those present at `now` who may be in reach.
@@ -241,7 +248,8 @@ impl Pool {
         let axis = (0..3).max_by(|&a, &b| width(a).total_cmp(&width(b))).unwrap_or(0);
         let along = |slot: Slot| self.get(slot).place[axis];
         let half = slots.len() / 2;
-        let at = along(*slots.select_nth_unstable_by(half, |&a, &b| along(a).total_cmp(&along(b))).1);
+        let at =
+            along(*slots.select_nth_unstable_by(half, |&a, &b| along(a).total_cmp(&along(b))).1);
         let (upper, upper_leaf) = self.add_leaf();
         let lower = self.nodes.len();
         self.nodes.push(Node::Leaf(leaf));

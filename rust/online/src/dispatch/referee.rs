@@ -31,7 +31,12 @@ impl<P: Policy> Referee<P> {
         Self { policy, terms, clock, unmatched: Default::default(), last_call: f64::NEG_INFINITY }
     }
 
-    fn ask(&mut self, time: f64, arrival: Option<(Side, u64)>, made: &mut Vec<Match>) -> Result<()> {
+    fn ask(
+        &mut self,
+        time: f64,
+        arrival: Option<(Side, u64)>,
+        made: &mut Vec<Match>,
+    ) -> Result<()> {
         for (request, worker) in self.policy.offer(time, arrival)? {
             let matched = self.checked(time, request, worker);
             made.push(matched.map_err(|reason| self.policy.blame(request, worker, reason))?);
@@ -39,7 +44,12 @@ impl<P: Policy> Referee<P> {
         Ok(())
     }
 
-    fn checked(&mut self, time: f64, request: u64, worker: u64) -> std::result::Result<Match, &'static str> {
+    fn checked(
+        &mut self,
+        time: f64,
+        request: u64,
+        worker: u64,
+    ) -> std::result::Result<Match, &'static str> {
         let request = self.unmatched[0].remove(&request).ok_or("the request is not waiting")?;
         let worker = self.unmatched[1].remove(&worker).ok_or("the worker is not free")?;
         let distance = distance(&request.place, &worker.place);
@@ -54,7 +64,14 @@ impl<P: Policy> Referee<P> {
 }
 
 impl<P: Policy> Decider for Referee<P> {
-    fn arrive(&mut self, side: Side, party: &Party, _: bool, made: &mut Vec<Match>) -> Result<()> {
+    fn arrive(
+        &mut self,
+        side: Side,
+        party: &Party,
+        _: bool,
+        made: &mut Vec<Match>,
+        _: &Stop,
+    ) -> Result<()> {
         self.unmatched[side as usize].insert(party.id, *party);
         if side == Side::Request {
             self.last_call = self.last_call.max(party.until);

@@ -31,9 +31,15 @@ impl Values {
         Ok(())
     }
 
+    /// Where in the table a place and a time fall, or the nearest slice does.
+    pub(super) fn index(&self, place: &Place, time: f64) -> usize {
+        let ([count, rows, cols], [row, col]) = (self.shape, self.cell_of(place));
+        ((self.slices_to(time) as usize).min(count - 1) * rows + row) * cols + col
+    }
+
     /// The row and the column.
     #[inline]
-    pub fn cell_of(&self, place: &Place) -> [usize; 2] {
+    fn cell_of(&self, place: &Place) -> [usize; 2] {
         let index = |axis: usize, count: usize| {
             let [x, y, z] = self.axes[axis];
             let along = x * place[0] + y * place[1] + z * place[2] - self.corner[axis];
@@ -44,7 +50,7 @@ impl Values {
 
     /// The number of slices from the start, within one round if they repeat.
     #[inline]
-    pub fn slices_to(&self, time: f64) -> f64 {
+    fn slices_to(&self, time: f64) -> f64 {
         let (slices, count) = ((time - self.start) / self.slice, self.shape[0] as f64);
         if self.repeats { slices - count * (slices / count).floor() } else { slices }
     }
@@ -70,6 +76,6 @@ impl Values {
 
     #[inline]
     pub fn discount(&self, delay: f64) -> f64 {
-        math::exp(-(delay / self.horizon).min(700.0))
+        math::exp(-delay / self.horizon)
     }
 }
