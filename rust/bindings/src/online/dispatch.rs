@@ -60,7 +60,8 @@ struct DispatchTerms(Terms);
 impl DispatchTerms {
     #[new]
     fn new(geographic: bool, cost: f64, service: f64, speed: Option<f64>) -> Self {
-        Self(Terms { geographic, cost, service, speed })
+        let (returns, pace) = (speed.is_some(), speed.map_or(0.0, f64::recip));
+        Self(Terms { geographic, cost, service, returns, pace })
     }
 
     fn place(&self, first: f64, second: f64) -> [f64; 3] {
@@ -160,10 +161,9 @@ impl Worker for Runner<'_> {
         for (column, run) in runs.numbers().enumerate() {
             let (rule, trial) =
                 (run as usize / self.trials.count, run as usize % self.trials.count);
-            let dispatcher = Dispatcher::new(self.rules[rule].clone(), self.log.terms);
-            let (trial, mut score) = ((self.trials.seed, self.trials.nth(trial)), Score::default());
             stop.check()?;
-            self.log.play(dispatcher, trial, stop, |made| score.add(made))?;
+            let trial = (self.trials.seed, self.trials.nth(trial));
+            let score = self.log.score(&self.rules[rule], trial, stop)?;
             figures.iter_mut().zip(sums(score)).for_each(|(row, sum)| row[column] = sum);
         }
         Ok(())

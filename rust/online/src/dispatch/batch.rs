@@ -4,11 +4,11 @@ use forehedge_assignment::{Csr, Dense, Matrix, Options, Workspace};
 use forehedge_runtime::{Error, Result, Stop};
 
 use super::pool::Slot;
+use super::scale::TIE_BREAK;
 
 const MOST_PAIRS: usize = 1 << 25;
 
-/// The longest distance weighs this share of the greatest weight, and so only breaks ties.
-const TIE_BREAK: f64 = 1.0 / (1u64 << 27) as f64;
+
 
 /// Up to this many cells for each pair, a dense matrix is solved faster than a sparse one.
 const MOST_CELLS_A_PAIR: usize = 24;

@@ -1,12 +1,18 @@
 //! Everyone who is waiting, and the pairs that they allow.
 
 use forehedge_runtime::{Result, Stop};
+use forehedge_runtime::simd::{self, dispatch};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{Batch, Pair};
+use super::chains::Chains;
 use super::pool::{Pool, Slot};
-use super::terms::{Party, Side, Terms};
+use super::scale::Scale;
+use super::terms::{Match, Party, Side, Terms};
+
+/// Each link of a chain looks at all who are matched, so with more arrivals a list of pairs wins.
+const MOST_ARRIVALS_FOR_CHAINS: usize = 2048;
 
 const SEARCHES_BETWEEN_CHECKS: usize = 256;
 
@@ -15,14 +21,22 @@ const SEARCHES_BETWEEN_CHECKS: usize = 256;
 pub struct Board {
     pub waiting: [Pool; 2],
     /// Those who came since the last batch. Only they can bring new pairs, unless `has_leftovers`.
-    pub arrived: [Vec<Party>; 2],
+    arrived: [Vec<Party>; 2],
+    scale: Scale,
     /// Whether the last batch may have left an allowed pair unmatched.
     pub has_leftovers: bool,
     #[serde(skip)]
     pub batch: Batch,
+    #[serde(skip)]
+    chains: Chains,
 }
 
 impl Board {
+    #[inline(always)]
+    pub fn queue(&mut self, side: Side, party: &Party) {
+        self.scale.include(side, party);
+        self.arrived[side as usize].push(*party);
+    }
     pub fn withdraw(&mut self, side: Side, id: u64) {
         self.waiting[side as usize].remove_id(id);
         self.arrived[side as usize].retain(|party| party.id != id);
@@ -30,10 +44,9 @@ impl Board {
 
     #[inline(always)]
     pub fn nearest_partner(&mut self, side: Side, party: &Party, terms: &Terms) -> Option<Slot> {
-        self.waiting[side.other() as usize].nearest(party, party.time, |other, distance| {
-            let (request, worker) = side.ordered(party, other);
-            terms.revenue(request, worker, distance).is_some()
-        })
+        let others = &mut self.waiting[side.other() as usize];
+        let allows = |other: &Party, distance| terms.revenue(party, other, distance).is_some();
+        dispatch!(simd::level(), simd => others.nearest(simd, party, party.time, allows)).map(|found| found.0)
     }
 
     pub fn richest_partner(&mut self, side: Side, party: &Party, terms: &Terms) -> Option<Slot> {
@@ -42,9 +55,7 @@ impl Board {
             party,
             party.time,
             |slot, other, distance| {
-                let (request, worker) = side.ordered(party, other);
-                let rank =
-                    terms.revenue(request, worker, distance).map(|sum| (-sum, distance, other.id));
+                let rank = terms.revenue(party, other, distance).map(|sum| (-sum, distance, other.id));
                 if let Some(rank) = rank.filter(|&rank| rank < best_rank) {
                     (best, best_rank) = (Some(slot), rank);
                 }
@@ -55,7 +66,7 @@ impl Board {
 
     /// Seats the new arrivals, and lists every allowed pair with its revenue as its weight.
     pub fn list_pairs(&mut self, terms: &Terms, now: f64, stop: &Stop) -> Result<()> {
-        let Self { waiting, arrived, batch, has_leftovers } = self;
+        let Self { waiting, arrived, batch, has_leftovers, .. } = self;
         // It stays set if this batch fails, so that the next one overlooks nobody.
         if std::mem::replace(has_leftovers, true) {
             arrived[1].extend(Vec::from(std::mem::take(&mut waiting[1])));
@@ -70,8 +81,7 @@ impl Board {
                 }
                 let slot = waiting[ours].insert(&party, now);
                 waiting[theirs].each_near(&party, now, |other_slot, other, distance| {
-                    let (request, worker) = side.ordered(&party, other);
-                    if let Some(weight) = terms.revenue(request, worker, distance) {
+                    if let Some(weight) = terms.revenue(&party, other, distance) {
                         let slots = side.ordered(slot, other_slot).into();
                         batch.pairs.push(Pair { slots, distance, weight });
                     }
@@ -85,9 +95,26 @@ impl Board {
         Ok(())
     }
 
-    /// The listed pairs of greatest revenue.
-    pub fn best_pairs(&mut self, stop: &Stop) -> Result<Vec<[Slot; 2]>> {
-        self.batch.solve(0, |side, slot| self.waiting[side].get(slot).id, stop)
+    /// Makes the matching of greatest revenue, and then least distance.
+    pub fn match_richest(&mut self, terms: &Terms, now: f64, made: &mut Vec<Match>, stop: &Stop) -> Result<()> {
+        if self.has_leftovers || self.arrived[0].len() + self.arrived[1].len() > MOST_ARRIVALS_FOR_CHAINS {
+            self.list_pairs(terms, now, stop)?;
+            let chosen = self.batch.solve(0, |side, slot| self.waiting[side].get(slot).id, stop)?;
+            self.match_chosen(&chosen, terms, now, made);
+        } else {
+            let pairs = self.chains.solve(&mut self.waiting, &mut self.arrived, terms, &self.scale, now);
+            made.extend(pairs.map(|(request, worker)| terms.matched(now, request, worker)));
+        }
+        Ok(())
+    }
+
+    /// Makes these of the listed pairs. The caller says if any other pair is left over.
+    pub fn match_chosen(&mut self, chosen: &[[Slot; 2]], terms: &Terms, now: f64, made: &mut Vec<Match>) {
+        let [requests, workers] = &mut self.waiting;
+        for &[request, worker] in chosen {
+            made.push(terms.matched(now, requests.remove(request), workers.remove(worker)));
+        }
+        self.has_leftovers = false;
     }
 
     /// From the oldest request on, each one's nearest listed worker who is still free.

@@ -61,6 +61,11 @@ impl Guard {
         [&mut self.without_values, &mut self.with_values]
     }
 
+    #[inline(never)]
+    fn arrive(&mut self, side: Side, party: &Party, stop: &Stop) -> Result<()> {
+        self.fleets().into_iter().try_for_each(|fleet| fleet.arrive(side, party, &mut |_| {}, stop))
+    }
+
     /// Whether the values have earned more, from the jobs that have ended by `now`.
     fn allows(&mut self, now: f64, stop: &Stop) -> Result<bool> {
         for fleet in self.fleets() {
@@ -119,16 +124,15 @@ impl Dispatcher {
         Ok(())
     }
 
+    #[inline(always)]
     fn await_batch(&mut self, side: Side, party: &Party, is_new: bool, stop: &Stop) -> Result<()> {
         self.clock.wake(party.time)?;
         if is_new {
-            for fleet in self.guard.iter_mut().flat_map(|guard| guard.fleets()) {
-                fleet.arrive(side, party, &mut |_| {}, stop)?;
-            }
+            self.guard.as_mut().map_or(Ok(()), |guard| guard.arrive(side, party, stop))?;
         } else {
             self.expected.remove(&party.id);
         }
-        self.board.arrived[side as usize].push(*party);
+        self.board.queue(side, party);
         Ok(())
     }
 }
@@ -168,31 +172,28 @@ impl Decider for Dispatcher {
 
     fn run_batch(&mut self, made: &mut Vec<Match>, stop: &Stop) -> Result<()> {
         let Self { rule, terms, clock, board, expected, guard } = self;
-        let now = clock.due();
-        board.list_pairs(terms, now, stop)?;
-        let has_pairs = !board.batch.pairs.is_empty();
-        let chosen = match rule {
-            _ if !has_pairs => Vec::new(),
-            Rule::Nearest { .. } => board.oldest_first(),
-            Rule::Lookahead(ahead)
-                if guard.as_mut().map_or(Ok(true), |it| it.allows(now, stop))? =>
-            {
+        let (now, earlier) = (clock.due(), made.len());
+        match rule {
+            Rule::Nearest { .. } => {
+                board.list_pairs(terms, now, stop)?;
+                let chosen = board.oldest_first();
+                board.match_chosen(&chosen, terms, now, made);
+            }
+            Rule::Lookahead(ahead) if guard.as_mut().map_or(Ok(true), |it| it.allows(now, stop))? => {
                 // Nothing is known of a worker who is overdue.
                 expected.retain(|_, worker| worker.time > now);
-                ahead.choose(board, expected, terms, now, stop)?
+                board.list_pairs(terms, now, stop)?;
+                let has_pairs = !board.batch.pairs.is_empty();
+                let chosen = if has_pairs { ahead.choose(board, expected, terms, now, stop)? } else { Vec::new() };
+                board.match_chosen(&chosen, terms, now, made);
+                board.has_leftovers = has_pairs && !ahead.never_refuses;
             }
-            _ => board.best_pairs(stop)?,
-        };
-        let [requests, workers] = &mut board.waiting;
-        for [request, worker] in chosen {
-            let matched = terms.matched(now, requests.remove(request), workers.remove(worker));
-            if rule.lookahead().is_some_and(|ahead| ahead.anticipates) {
-                expected.extend(matched.back.map(|back| (back.id, back)));
-            }
-            made.push(matched);
+            _ => board.match_richest(terms, now, made, stop)?,
+        }
+        if rule.lookahead().is_some_and(|ahead| ahead.anticipates) {
+            expected.extend(made[earlier..].iter().filter_map(|each| Some((each.worker, each.back?))));
         }
         clock.ring();
-        board.has_leftovers = has_pairs && rule.lookahead().is_some_and(|it| !it.never_refuses);
         if board.has_leftovers { clock.wake(now) } else { Ok(()) }
     }
 }

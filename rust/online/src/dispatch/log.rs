@@ -3,6 +3,7 @@
 use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::{Result, Stop, memory};
 
+use super::dispatcher::{Dispatcher, Rule};
 use super::fleet::{Decider, Fleet};
 use super::terms::{Entry, Match, Party, Side, Terms};
 use super::{bound, hindsight};
@@ -104,12 +105,15 @@ impl Log {
         fleet.advance(f64::INFINITY, &mut record, stop)
     }
 
+    pub fn score(&self, rule: &Rule, trial: (u64, u64), stop: &Stop) -> Result<Score> {
+        let mut score = Score::default();
+        self.play(Dispatcher::new(rule.clone(), self.terms), trial, stop, |made| score.add(made))?;
+        Ok(score)
+    }
+
     /// The most that could have been earned if workers leave, and a bound on that if they return.
     /// Neither depends on the trial.
     pub fn hindsight(&self, stop: &Stop) -> Result<f64> {
-        match self.terms.speed {
-            None => hindsight::optimum(self, stop),
-            Some(_) => bound::of_fleet_size(self, stop),
-        }
+        if self.terms.returns { bound::of_fleet_size(self, stop) } else { hindsight::optimum(self, stop) }
     }
 }

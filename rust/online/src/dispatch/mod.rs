@@ -7,16 +7,19 @@
 mod batch;
 mod board;
 mod bound;
+mod chains;
 mod clock;
 mod dispatcher;
 mod fleet;
 mod hindsight;
+mod leaf;
 mod learning;
 mod log;
 mod lookahead;
 mod most_pairs;
 mod pool;
 mod referee;
+mod scale;
 mod terms;
 mod values;
 

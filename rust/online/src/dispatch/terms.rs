@@ -18,6 +18,7 @@ pub enum Side {
 }
 
 impl Side {
+    #[inline(always)]
     pub fn other(self) -> Self {
         if self == Self::Request { Self::Worker } else { Self::Request }
     }
@@ -67,8 +68,10 @@ pub struct Terms {
     pub cost: f64,
     /// The time that each job takes besides driving.
     pub service: f64,
-    /// Without one, a worker leaves once matched.
-    pub speed: Option<f64>,
+    /// Whether a matched worker drives the trip and is then free again, or leaves.
+    pub returns: bool,
+    /// The time that a unit of distance takes, or 0 if workers leave.
+    pub pace: f64,
 }
 
 #[inline(always)]
@@ -96,26 +99,24 @@ impl Terms {
     pub fn party(&self, id: u64, entry: Entry) -> Party {
         let [time, first, second, patience, reach, value, to_first, to_second, trip_time] = entry;
         let place = self.place(first, second);
-        let (destination, trip_time) = self.speed.map_or((place, 0.0), |speed| {
-            let end = self.place(to_first, to_second);
-            (end, if trip_time.is_nan() { distance(&place, &end) / speed } else { trip_time })
-        });
+        let destination = if self.returns { self.place(to_first, to_second) } else { place };
+        let trip_time = if trip_time.is_nan() { self.pace * distance(&place, &destination) } else { trip_time };
         // With no patience at all, a party is still there at the instant of its arrival.
         let until = (time + patience).clamp(time.next_up(), UNLIMITED);
         Party { id, time, until, place, reach: reach.min(UNLIMITED), value, destination, trip_time }
     }
 
-    /// What the pair earns, if it is within both reaches and earns something.
+    /// What a pair earns, if it is within both reaches and earns something. Either may come first.
     #[inline(always)]
-    pub fn revenue(&self, request: &Party, worker: &Party, distance: f64) -> Option<f64> {
-        let revenue = request.value * worker.value - self.cost * distance;
-        (distance <= request.reach.min(worker.reach) && revenue > 0.0).then_some(revenue)
+    pub fn revenue(&self, one: &Party, other: &Party, distance: f64) -> Option<f64> {
+        let revenue = one.value * other.value - self.cost * distance;
+        (distance <= one.reach && distance <= other.reach && revenue > 0.0).then_some(revenue)
     }
 
     /// From the match until the worker is free again, if workers return.
     #[inline(always)]
     pub fn job_time(&self, request: &Party, distance: f64) -> Option<f64> {
-        self.speed.map(|speed| self.service + distance / speed + request.trip_time)
+        self.returns.then_some(self.service + self.pace * distance + request.trip_time)
     }
 
     /// The match of a pair that is allowed.
@@ -129,7 +130,7 @@ impl Terms {
             worker: worker.id,
             distance,
             revenue: self.revenue(request, worker, distance).unwrap_or(0.0),
-            wait: time - request.time + self.speed.map_or(0.0, |speed| distance / speed),
+            wait: time - request.time + self.pace * distance,
             back: self.job_time(request, distance).map(back),
         }
     }
