@@ -10,8 +10,15 @@ pub const CAPACITY: usize = 256;
 
 const VECTORS: usize = CAPACITY / LANES;
 
-/// Added to a whole number, it leaves that number in the lowest bits.
-const SHIFT_TO_INTEGER: f64 = (1u64 << 52) as f64;
+/// In a search for the nearest, these lowest bits of a squared distance give way to the party's
+/// tag, so that a plain minimum also breaks ties. Distances that agree to ten digits are ties.
+const TAG_BITS: u64 = (1 << 20) - 1;
+
+/// The greatest squared distance that ties with this one.
+#[inline(always)]
+pub fn top_of_tie(square: f64) -> f64 {
+    f64::from_bits(square.to_bits() | TAG_BITS)
+}
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -19,8 +26,8 @@ struct Lanes {
     coordinates: [[f64; LANES]; 3],
     /// −∞ in lanes that are not in use.
     until: [f64; LANES],
-    /// The id times [`CAPACITY`] plus the seat, so that the least key is the lowest id's.
-    keys: [f64; LANES],
+    /// The number of those who came to this leaf earlier, times [`CAPACITY`], plus the seat.
+    tags: [u64; LANES],
 }
 
 #[derive(Clone)]
@@ -28,6 +35,7 @@ pub struct Leaf {
     vectors: [Lanes; VECTORS],
     slots: [Slot; CAPACITY],
     len: usize,
+    pushes: usize,
 }
 
 
@@ -37,10 +45,11 @@ impl Leaf {
         vectors: [Lanes {
             coordinates: [[0.0; LANES]; 3],
             until: [f64::NEG_INFINITY; LANES],
-            keys: [0.0; LANES],
+            tags: [0; LANES],
         }; VECTORS],
         slots: [0; CAPACITY],
         len: 0,
+        pushes: 0,
     };
 
     #[inline(always)]
@@ -50,33 +59,38 @@ impl Leaf {
 
     pub fn clear(&mut self) {
         self.vectors.iter_mut().for_each(|vector| vector.until = [f64::NEG_INFINITY; LANES]);
-        self.len = 0;
+        (self.len, self.pushes) = (0, 0);
+    }
+
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.len < CAPACITY && self.pushes * CAPACITY < TAG_BITS as usize
     }
 
     /// Returns the party's seat. There must be room.
     #[inline(always)]
     pub fn push(&mut self, slot: Slot, party: &Party) -> usize {
-        self.len += 1;
-        self.write(self.len - 1, slot, party);
+        self.write(self.len, slot, party.place, party.until, self.pushes);
+        (self.len, self.pushes) = (self.len + 1, self.pushes + 1);
         self.len - 1
     }
 
     /// Frees `seat` by moving the last party into it, and returns that one's slot.
     #[inline(always)]
-    pub fn swap_remove(&mut self, seat: usize, parties: &[Party]) -> Slot {
+    pub fn swap_remove(&mut self, seat: usize) -> Slot {
         self.len -= 1;
-        let last = self.slots[self.len];
-        self.write(seat, last, &parties[last as usize]);
-        self.vectors[self.len / LANES].until[self.len % LANES] = f64::NEG_INFINITY;
-        last
+        let (slot, last, lane) = (self.slots[self.len], &self.vectors[self.len / LANES], self.len % LANES);
+        let place = last.coordinates.each_ref().map(|axis| axis[lane]);
+        self.write(seat, slot, place, last.until[lane], last.tags[lane] as usize / CAPACITY);
+        self.vectors[self.len / LANES].until[lane] = f64::NEG_INFINITY;
+        slot
     }
 
     #[inline(always)]
-    fn write(&mut self, seat: usize, slot: Slot, party: &Party) {
+    fn write(&mut self, seat: usize, slot: Slot, place: Place, until: f64, earlier: usize) {
         let (vector, lane) = (&mut self.vectors[seat / LANES], seat % LANES);
-        (0..3).for_each(|axis| vector.coordinates[axis][lane] = party.place[axis]);
-        vector.until[lane] = party.until;
-        vector.keys[lane] = (party.id as usize * CAPACITY + seat) as i64 as f64;
+        (0..3).for_each(|axis| vector.coordinates[axis][lane] = place[axis]);
+        (vector.until[lane], vector.tags[lane]) = (until, (earlier * CAPACITY + seat) as u64);
         self.slots[seat] = slot;
     }
 
@@ -85,21 +99,27 @@ impl Leaf {
         &self.vectors[..self.len.div_ceil(LANES)]
     }
 
-    /// The least squared distance, or ∞, and the slot of the lowest id that is at it.
+    /// A bit for each of the 64 seats from `first` on whose party has run out of patience.
     #[inline(always)]
-    pub fn nearest<S: Simd>(&self, simd: S, from: &Place, now: f64) -> (f64, Slot) {
-        let far = f64x8::splat(simd, f64::INFINITY);
-        let (mut least, mut first) = (far, far);
-        for vector in self.in_use() {
-            let square = vector.squares(simd, from, now);
-            let keys = f64x8::load_array_ref(simd, &vector.keys);
-            first = square.simd_eq(least).select(first.min(keys), first);
-            first = square.simd_lt(least).select(keys, first);
-            least = least.min(square);
+    pub fn expired<S: Simd>(&self, simd: S, first: usize, now: f64) -> u64 {
+        let mut present = 0;
+        for (at, vector) in self.vectors[first / LANES..][..64 / LANES].iter().enumerate() {
+            present |= f64x8::load_array_ref(simd, &vector.until).simd_gt(now).to_bitmask() << (at * LANES);
         }
-        let square = least.reduce_min();
-        let key = least.simd_eq(square).select(first, far).reduce_min();
-        (square, self.slots[(key + SHIFT_TO_INTEGER).to_bits() as usize % CAPACITY])
+        !present & u64::MAX >> (first + 64).saturating_sub(self.len)
+    }
+
+    /// The first to have come of the nearest who are present, and about its squared distance, or ∞.
+    #[inline(always)]
+    pub fn nearest<S: Simd>(&self, simd: S, from: &Place, now: f64) -> (Slot, f64) {
+        let mut least = f64x8::splat(simd, f64::INFINITY);
+        for vector in self.in_use() {
+            let (squares, is_present) = vector.squares(simd, from, now);
+            let tagged = squares.to_bits() & !TAG_BITS | u64x8::load_array_ref(simd, &vector.tags);
+            least = is_present.select(least.min(tagged.bitcast::<f64x8<S>>()), least);
+        }
+        let bits = least.reduce_min().to_bits();
+        (self.slots[bits as usize % CAPACITY], f64::from_bits(bits & !TAG_BITS))
     }
 
     /// Calls `visit(slot, square)` for those up to a squared distance of `limit`.
@@ -115,9 +135,9 @@ impl Leaf {
         for (group, slots) in self.in_use().chunks(64 / LANES).zip(self.slots.chunks(64)) {
             let mut seats = 0;
             for (at, vector) in group.iter().enumerate() {
-                let square = vector.squares(simd, from, now);
+                let (square, is_present) = vector.squares(simd, from, now);
                 squares[at] = square.to_array();
-                seats |= square.simd_le(limit).to_bitmask() << (at * LANES);
+                seats |= (is_present & square.simd_le(limit)).to_bitmask() << (at * LANES);
             }
             while seats != 0 {
                 let seat = seats.trailing_zeros() as usize;
@@ -129,13 +149,13 @@ impl Leaf {
 }
 
 impl Lanes {
-    /// The squared distances, with ∞ for those who are not present.
+    /// The squared distances, and who is present.
     #[inline(always)]
-    fn squares<S: Simd>(&self, simd: S, from: &Place, now: f64) -> f64x8<S> {
+    fn squares<S: Simd>(&self, simd: S, from: &Place, now: f64) -> (f64x8<S>, mask64x8<S>) {
         let x = f64x8::load_array_ref(simd, &self.coordinates[0]) - from[0];
         let y = f64x8::load_array_ref(simd, &self.coordinates[1]) - from[1];
+        
         let z = f64x8::load_array_ref(simd, &self.coordinates[2]) - from[2];
-        let is_present = f64x8::load_array_ref(simd, &self.until).simd_gt(now);
-        is_present.select(x * x + y * y + z * z, f64x8::splat(simd, f64::INFINITY))
+        (x * x + y * y + z * z, f64x8::load_array_ref(simd, &self.until).simd_gt(now))
     }
 }

@@ -1,18 +1,20 @@
 //! The waiting parties of one side, in a k-d tree whose leaves are scanned in SIMD.
 //!
-//! A small pool is one leaf, and so a plain scan. Those whose patience has run out are skipped, and
-//! dropped when the tree is next rebuilt. The order in which a search meets parties depends on the
+//! A small pool is one leaf, and so a plain scan. Those whose patience has run out are skipped until
+//! a sweep drops them. The order in which a search meets parties depends on the
 //! tree's shape, so callers must not let it decide anything.
 
 use forehedge_runtime::simd::{self, Simd, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::leaf::{CAPACITY, Leaf};
-use super::terms::Party;
+use super::leaf::{CAPACITY, Leaf, top_of_tie};
+use super::terms::{Party, distance};
 
 /// A rebuild is due after this many searches and insertions, plus some for each party.
-const LEAST_USES: usize = 256;
-const USES_A_PARTY: usize = 8;
+const LEAST_USES: usize = 1024;
+const USES_A_PARTY: usize = 16;
+
+const USES_A_SWEEP: usize = 64;
 
 /// So that rounding in a square never hides a party that is just within reach.
 const SLACK: f64 = 1.0 + 8.0 * f64::EPSILON;
@@ -34,6 +36,9 @@ pub struct Pool {
     parties: Vec<Party>,
     /// The leaf of each slot, and its seat there.
     seats: Vec<(u32, u32)>,
+    /// For each slot, the number of insertions before its own.
+    turns: Vec<u64>,
+    insertions: u64,
     free: Vec<Slot>,
     nodes: Vec<Node>,
     leaves: Vec<Leaf>,
@@ -71,16 +76,18 @@ impl Pool {
         let slot = self.free.pop().unwrap_or_else(|| {
             self.parties.push(*party);
             self.seats.push(VACANT);
+            self.turns.push(0);
             self.slot_count() - 1
         });
-        self.parties[slot as usize] = *party;
+        (self.parties[slot as usize], self.turns[slot as usize]) = (*party, self.insertions);
+        self.insertions += 1;
         if party.reach > self.widest_reach {
             self.widest_reach = party.reach;
         }
         let (mut node, mut depth) = (0, 0);
         loop {
             match self.nodes[node] {
-                Node::Leaf(leaf) if self.leaves[leaf].slots().len() < CAPACITY => {
+                Node::Leaf(leaf) if self.leaves[leaf].has_room() => {
                     self.seats[slot as usize] = (leaf as u32, self.leaves[leaf].push(slot, party) as u32);
                     return slot;
                 }
@@ -99,7 +106,7 @@ impl Pool {
     #[inline(always)]
     pub fn remove(&mut self, slot: Slot) -> &Party {
         let (leaf, seat) = self.seats[slot as usize];
-        let moved = self.leaves[leaf as usize].swap_remove(seat as usize, &self.parties);
+        let moved = self.leaves[leaf as usize].swap_remove(seat as usize);
         self.seats[moved as usize] = (leaf, seat);
         self.seats[slot as usize] = VACANT;
         self.free.push(slot);
@@ -126,7 +133,7 @@ impl Pool {
         })
     }
 
-    /// The nearest party that `allows(party, distance)`, and of equally near ones the lowest id.
+    /// The nearest party that `allows(party, distance)`, and of equally near ones the first inserted.
     #[inline(always)]
     pub fn nearest<S: Simd>(
         &mut self,
@@ -135,19 +142,23 @@ impl Pool {
         now: f64,
         allows: impl Fn(&Party, f64) -> bool,
     ) -> Option<(Slot, f64)> {
-        let (mut walk, mut best, mut best_id) = (self.walk(from, now), None, u64::MAX);
+        let (mut walk, mut best) = (self.walk(from, now), None);
         while let Some(leaf) = self.next_leaf(&mut walk, from) {
             let (leaf, limit) = (&self.leaves[leaf], walk.limit);
-            let (least, nearest) = leaf.nearest(simd, &from.place, now);
             let mut consider = |slot: Slot, square: f64| {
-                let (party, distance) = (&self.parties[slot as usize], square.sqrt());
+                let party = &self.parties[slot as usize];
+                let (distance, square) = (distance(&party.place, &from.place), top_of_tie(square));
                 let is_allowed = allows(party, distance);
-                if is_allowed && (square < walk.limit || (square == walk.limit && party.id < best_id)) {
-                    (best, best_id, walk.limit) = (Some((slot, distance)), party.id, square);
+                let beats = |(other, _): (Slot, f64)| {
+                    (square, self.turns[slot as usize]) < (walk.limit, self.turns[other as usize])
+                };
+                if is_allowed && best.is_none_or(beats) {
+                    (best, walk.limit) = (Some((slot, distance)), square);
                 }
                 is_allowed
             };
             // Most often the nearest will do, and then the others need no look.
+            let (nearest, least) = leaf.nearest(simd, &from.place, now);
             if least <= limit && !consider(nearest, least) {
                 leaf.each_up_to(simd, (&from.place, now), limit, |slot, square| _ = consider(slot, square));
             }
@@ -184,9 +195,26 @@ impl Pool {
     #[inline(always)]
     fn tidy(&mut self, now: f64) {
         self.uses += 1;
+        if self.uses % USES_A_SWEEP == 1 {
+            self.sweep(now);
+        }
+    }
+
+    /// Drops those who have left from the next leaf in turn, or rebuilds the tree if that is due.
+    #[inline(never)]
+    fn sweep(&mut self, now: f64) {
         let len = self.parties.len() - self.free.len();
         if self.uses > LEAST_USES + USES_A_PARTY * len || self.nodes.is_empty() {
-            self.rebuild(now);
+            return self.rebuild(now);
+        }
+        let leaf = self.uses / USES_A_SWEEP % self.leaves.len();
+        // From the last seat down, since each removal moves the last party.
+        for first in (0..self.leaves[leaf].slots().len()).step_by(64).rev() {
+            let mut seats = dispatch!(simd::level(), simd => self.leaves[leaf].expired(simd, first, now));
+            while let Some(seat) = seats.checked_ilog2() {
+                seats ^= 1 << seat;
+                self.remove(self.leaves[leaf].slots()[first + seat as usize]);
+            }
         }
     }
 
@@ -207,7 +235,7 @@ impl Pool {
         let mut slots: Vec<Slot> = self.slots().collect();
         self.drop_expired(&mut slots, now);
         self.widest_reach = slots.iter().map(|&slot| self.get(slot).reach).fold(0.0, f64::max);
-        self.uses = 0;
+        self.uses = 1;
         self.nodes = vec![Node::Leaf(0)];
         self.leaves.resize_with(1, || Leaf::EMPTY);
         self.build(0, 0, &mut slots);
@@ -225,6 +253,7 @@ impl Pool {
         if slots.len() <= CAPACITY * 3 / 4 {
             self.nodes[node] = Node::Leaf(leaf);
             self.leaves[leaf].clear();
+            slots.sort_unstable_by_key(|&slot| self.turns[slot as usize]);
             for &slot in &*slots {
                 let seat = self.leaves[leaf].push(slot, &self.parties[slot as usize]);
                 self.seats[slot as usize] = (leaf as u32, seat as u32);
@@ -274,6 +303,8 @@ impl From<Vec<Party>> for Pool {
 
 impl From<Pool> for Vec<Party> {
     fn from(pool: Pool) -> Self {
-        pool.slots().map(|slot| *pool.get(slot)).collect()
+        let mut slots: Vec<Slot> = pool.slots().collect();
+        slots.sort_unstable_by_key(|&slot| pool.turns[slot as usize]);
+        slots.into_iter().map(|slot| *pool.get(slot)).collect()
     }
 }
