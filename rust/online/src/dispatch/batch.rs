@@ -8,8 +8,6 @@ use super::scale::TIE_BREAK;
 
 const MOST_PAIRS: usize = 1 << 25;
 
-
-
 /// Up to this many cells for each pair, a dense matrix is solved faster than a sparse one.
 const MOST_CELLS_A_PAIR: usize = 24;
 

@@ -1,7 +1,7 @@
 //! Everyone who is waiting, and the pairs that they allow.
 
-use forehedge_runtime::{Result, Stop};
 use forehedge_runtime::simd::{self, dispatch};
+use forehedge_runtime::{Result, Stop};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -42,22 +42,36 @@ impl Board {
         self.arrived[side as usize].retain(|party| party.id != id);
     }
 
+    /// And its distance.
     #[inline(always)]
-    pub fn nearest_partner(&mut self, side: Side, party: &Party, terms: &Terms) -> Option<Slot> {
+    pub fn nearest_partner(
+        &mut self,
+        side: Side,
+        party: &Party,
+        terms: &Terms,
+    ) -> Option<(Slot, f64)> {
         let others = &mut self.waiting[side.other() as usize];
         let allows = |other: &Party, distance| terms.revenue(party, other, distance).is_some();
-        dispatch!(simd::level(), simd => others.nearest(simd, party, party.time, allows)).map(|found| found.0)
+        dispatch!(simd::level(), simd => others.nearest(simd, party, party.time, allows))
     }
 
-    pub fn richest_partner(&mut self, side: Side, party: &Party, terms: &Terms) -> Option<Slot> {
-        let (mut best, mut best_rank) = (None, (0.0, 0.0, 0));
+    /// And its distance.
+    pub fn richest_partner(
+        &mut self,
+        side: Side,
+        party: &Party,
+        terms: &Terms,
+    ) -> Option<(Slot, f64)> {
+        let (mut best, mut best_rank) = (None, (0.0, 0.0, 0.0, 0));
         self.waiting[side.other() as usize].each_near(
             party,
             party.time,
             |slot, other, distance| {
-                let rank = terms.revenue(party, other, distance).map(|sum| (-sum, distance, other.id));
+                let rank = terms
+                    .revenue(party, other, distance)
+                    .map(|sum| (-sum, distance, other.time, other.id));
                 if let Some(rank) = rank.filter(|&rank| rank < best_rank) {
-                    (best, best_rank) = (Some(slot), rank);
+                    (best, best_rank) = (Some((slot, distance)), rank);
                 }
             },
         );
@@ -96,20 +110,35 @@ impl Board {
     }
 
     /// Makes the matching of greatest revenue, and then least distance.
-    pub fn match_richest(&mut self, terms: &Terms, now: f64, made: &mut Vec<Match>, stop: &Stop) -> Result<()> {
-        if self.has_leftovers || self.arrived[0].len() + self.arrived[1].len() > MOST_ARRIVALS_FOR_CHAINS {
+    pub fn match_richest(
+        &mut self,
+        terms: &Terms,
+        now: f64,
+        made: &mut Vec<Match>,
+        stop: &Stop,
+    ) -> Result<()> {
+        if self.has_leftovers
+            || self.arrived[0].len() + self.arrived[1].len() > MOST_ARRIVALS_FOR_CHAINS
+        {
             self.list_pairs(terms, now, stop)?;
             let chosen = self.batch.solve(0, |side, slot| self.waiting[side].get(slot).id, stop)?;
             self.match_chosen(&chosen, terms, now, made);
         } else {
-            let pairs = self.chains.solve(&mut self.waiting, &mut self.arrived, terms, &self.scale, now);
+            let pairs =
+                self.chains.solve(&mut self.waiting, &mut self.arrived, terms, &self.scale, now);
             made.extend(pairs.map(|(request, worker)| terms.matched(now, request, worker)));
         }
         Ok(())
     }
 
     /// Makes these of the listed pairs. The caller says if any other pair is left over.
-    pub fn match_chosen(&mut self, chosen: &[[Slot; 2]], terms: &Terms, now: f64, made: &mut Vec<Match>) {
+    pub fn match_chosen(
+        &mut self,
+        chosen: &[[Slot; 2]],
+        terms: &Terms,
+        now: f64,
+        made: &mut Vec<Match>,
+    ) {
         let [requests, workers] = &mut self.waiting;
         for &[request, worker] in chosen {
             made.push(terms.matched(now, requests.remove(request), workers.remove(worker)));
@@ -124,8 +153,13 @@ impl Board {
         let (mut taken, mut chosen) = (FxHashSet::default(), Vec::new());
         for pairs in self.batch.pairs.chunk_by(|a, b| a.slots[0] == b.slots[0]) {
             let free = pairs.iter().filter(|pair| !taken.contains(&pair.slots[1]));
-            let nearness = |pair: &&Pair| (pair.distance.to_bits(), workers.get(pair.slots[1]).id);
-            if let Some(pair) = free.min_by_key(nearness) {
+            let nearness = |pair: &&Pair| {
+                let worker = workers.get(pair.slots[1]);
+                (pair.distance, worker.time, worker.id)
+            };
+            let nearer =
+                |a: &&Pair, b: &&Pair| nearness(a).partial_cmp(&nearness(b)).expect("finite");
+            if let Some(pair) = free.min_by(nearer) {
                 taken.insert(pair.slots[1]);
                 chosen.push(pair.slots);
             }

@@ -97,7 +97,14 @@ impl Chains {
     }
 
     #[inline(always)]
-    fn join<S: Simd>(&mut self, simd: S, side: Side, party: &Party, waiting: &mut [Pool; 2], weights: Weights) {
+    fn join<S: Simd>(
+        &mut self,
+        simd: S,
+        side: Side,
+        party: &Party,
+        waiting: &mut [Pool; 2],
+        weights: Weights,
+    ) {
         let Self { members: [requests, workers], lengths, closed } = self;
         let (ours, theirs) = side.ordered(requests, workers);
         let [requests, workers] = waiting;
@@ -202,7 +209,8 @@ impl Members {
         weights: Weights,
     ) -> f64 {
         let load = |lanes| f64x8::load_array_ref(simd, lanes);
-        let (link, mut least) = (f64x8::splat(simd, link as f64), f64x8::splat(simd, f64::INFINITY));
+        let (link, mut least) =
+            (f64x8::splat(simd, link as f64), f64x8::splat(simd, f64::INFINITY));
         for (vector, (length, way)) in self.vectors.iter().zip(lengths) {
             let x = load(&vector.coordinates[0]) - from.place[0];
             let y = load(&vector.coordinates[1]) - from.place[1];
@@ -210,9 +218,11 @@ impl Members {
             let distance = (x * x + y * y + z * z).sqrt();
             // As in `Terms::revenue` and `Weights::of`.
             let revenue = load(&vector.value) * from.value - distance * weights.terms.cost;
-            let is_allowed = distance.simd_le(load(&vector.reach).min(from.reach)) & revenue.simd_gt(0.0);
+            let is_allowed =
+                distance.simd_le(load(&vector.reach).min(from.reach)) & revenue.simd_gt(0.0);
             let weight = (revenue - distance * weights.tie_break).max(revenue * 0.5);
-            let (known, through) = (f64x8::from_slice(simd, length), load(&vector.price) - weight + offset);
+            let (known, through) =
+                (f64x8::from_slice(simd, length), load(&vector.price) - weight + offset);
             let is_shorter = is_allowed & through.simd_lt(known);
             let known = is_shorter.select(through, known);
             *way = is_shorter.select(link, f64x8::from_slice(simd, way)).to_array();

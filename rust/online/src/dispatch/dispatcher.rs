@@ -1,6 +1,7 @@
 //! The built-in rules at work, in a simulation or live.
 
 use std::collections::BTreeMap;
+use std::hint::select_unpredictable;
 
 use forehedge_runtime::{Result, Stop};
 use serde::{Deserialize, Serialize};
@@ -155,10 +156,11 @@ impl Decider for Dispatcher {
             _ => return self.await_batch(side, party, is_new, stop),
         };
         match partner {
-            Some(slot) => {
+            Some((slot, distance)) => {
                 let other = self.board.waiting[side.other() as usize].remove(slot);
-                let (request, worker) = side.ordered(party, other);
-                made.push(self.terms.matched(party.time, request, worker));
+                let (request, worker) =
+                    select_unpredictable(side == Side::Request, (party, other), (other, party));
+                made.push(self.terms.matched_over(distance, party.time, request, worker));
             }
             None => _ = self.board.waiting[side as usize].insert(party, party.time),
         }
@@ -179,19 +181,26 @@ impl Decider for Dispatcher {
                 let chosen = board.oldest_first();
                 board.match_chosen(&chosen, terms, now, made);
             }
-            Rule::Lookahead(ahead) if guard.as_mut().map_or(Ok(true), |it| it.allows(now, stop))? => {
+            Rule::Lookahead(ahead)
+                if guard.as_mut().map_or(Ok(true), |it| it.allows(now, stop))? =>
+            {
                 // Nothing is known of a worker who is overdue.
                 expected.retain(|_, worker| worker.time > now);
                 board.list_pairs(terms, now, stop)?;
                 let has_pairs = !board.batch.pairs.is_empty();
-                let chosen = if has_pairs { ahead.choose(board, expected, terms, now, stop)? } else { Vec::new() };
+                let chosen = if has_pairs {
+                    ahead.choose(board, expected, terms, now, stop)?
+                } else {
+                    Vec::new()
+                };
                 board.match_chosen(&chosen, terms, now, made);
                 board.has_leftovers = has_pairs && !ahead.never_refuses;
             }
             _ => board.match_richest(terms, now, made, stop)?,
         }
         if rule.lookahead().is_some_and(|ahead| ahead.anticipates) {
-            expected.extend(made[earlier..].iter().filter_map(|each| Some((each.worker, each.back?))));
+            expected
+                .extend(made[earlier..].iter().filter_map(|each| Some((each.worker, each.back?))));
         }
         clock.ring();
         if board.has_leftovers { clock.wake(now) } else { Ok(()) }

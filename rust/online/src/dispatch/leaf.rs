@@ -36,9 +36,9 @@ pub struct Leaf {
     slots: [Slot; CAPACITY],
     len: usize,
     pushes: usize,
+    /// Whether every third coordinate is 0.
+    is_flat: bool,
 }
-
-
 
 impl Leaf {
     pub const EMPTY: Self = Self {
@@ -50,6 +50,7 @@ impl Leaf {
         slots: [0; CAPACITY],
         len: 0,
         pushes: 0,
+        is_flat: true,
     };
 
     #[inline(always)]
@@ -71,6 +72,7 @@ impl Leaf {
     #[inline(always)]
     pub fn push(&mut self, slot: Slot, party: &Party) -> usize {
         self.write(self.len, slot, party.place, party.until, self.pushes);
+        self.is_flat &= party.place[2] == 0.0;
         (self.len, self.pushes) = (self.len + 1, self.pushes + 1);
         self.len - 1
     }
@@ -79,7 +81,8 @@ impl Leaf {
     #[inline(always)]
     pub fn swap_remove(&mut self, seat: usize) -> Slot {
         self.len -= 1;
-        let (slot, last, lane) = (self.slots[self.len], &self.vectors[self.len / LANES], self.len % LANES);
+        let (slot, last, lane) =
+            (self.slots[self.len], &self.vectors[self.len / LANES], self.len % LANES);
         let place = last.coordinates.each_ref().map(|axis| axis[lane]);
         self.write(seat, slot, place, last.until[lane], last.tags[lane] as usize / CAPACITY);
         self.vectors[self.len / LANES].until[lane] = f64::NEG_INFINITY;
@@ -104,7 +107,8 @@ impl Leaf {
     pub fn expired<S: Simd>(&self, simd: S, first: usize, now: f64) -> u64 {
         let mut present = 0;
         for (at, vector) in self.vectors[first / LANES..][..64 / LANES].iter().enumerate() {
-            present |= f64x8::load_array_ref(simd, &vector.until).simd_gt(now).to_bitmask() << (at * LANES);
+            present |= f64x8::load_array_ref(simd, &vector.until).simd_gt(now).to_bitmask()
+                << (at * LANES);
         }
         !present & u64::MAX >> (first + 64).saturating_sub(self.len)
     }
@@ -113,8 +117,10 @@ impl Leaf {
     #[inline(always)]
     pub fn nearest<S: Simd>(&self, simd: S, from: &Place, now: f64) -> (Slot, f64) {
         let mut least = f64x8::splat(simd, f64::INFINITY);
+        // The compiler makes a loop of its own for the plane, which saves a quarter of the work.
+        let is_flat = self.is_flat && from[2] == 0.0;
         for vector in self.in_use() {
-            let (squares, is_present) = vector.squares(simd, from, now);
+            let (squares, is_present) = vector.squares(simd, from, now, is_flat);
             let tagged = squares.to_bits() & !TAG_BITS | u64x8::load_array_ref(simd, &vector.tags);
             least = is_present.select(least.min(tagged.bitcast::<f64x8<S>>()), least);
         }
@@ -135,7 +141,7 @@ impl Leaf {
         for (group, slots) in self.in_use().chunks(64 / LANES).zip(self.slots.chunks(64)) {
             let mut seats = 0;
             for (at, vector) in group.iter().enumerate() {
-                let (square, is_present) = vector.squares(simd, from, now);
+                let (square, is_present) = vector.squares(simd, from, now, false);
                 squares[at] = square.to_array();
                 seats |= (is_present & square.simd_le(limit)).to_bitmask() << (at * LANES);
             }
@@ -151,11 +157,18 @@ impl Leaf {
 impl Lanes {
     /// The squared distances, and who is present.
     #[inline(always)]
-    fn squares<S: Simd>(&self, simd: S, from: &Place, now: f64) -> (f64x8<S>, mask64x8<S>) {
+    fn squares<S: Simd>(
+        &self,
+        simd: S,
+        from: &Place,
+        now: f64,
+        is_flat: bool,
+    ) -> (f64x8<S>, mask64x8<S>) {
         let x = f64x8::load_array_ref(simd, &self.coordinates[0]) - from[0];
         let y = f64x8::load_array_ref(simd, &self.coordinates[1]) - from[1];
-        
+
         let z = f64x8::load_array_ref(simd, &self.coordinates[2]) - from[2];
-        (x * x + y * y + z * z, f64x8::load_array_ref(simd, &self.until).simd_gt(now))
+        let squares = if is_flat { x * x + y * y } else { x * x + y * y + z * z };
+        (squares, f64x8::load_array_ref(simd, &self.until).simd_gt(now))
     }
 }

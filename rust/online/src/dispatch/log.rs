@@ -12,6 +12,9 @@ use crate::game::Pace;
 /// An arrival takes about this many of [`Pace`]'s steps.
 const STEPS_AN_ARRIVAL: usize = 256;
 
+/// The two sides take turns at random, which the processor's own prefetching follows badly.
+const READ_AHEAD: usize = 12;
+
 pub struct Log {
     pub terms: Terms,
     /// Requests and workers, each in order of arrival, which is that of their ids.
@@ -81,6 +84,10 @@ impl Log {
             let (mut party, placed) =
                 (&self.parties[side as usize][seen[side as usize]], &mut None);
             seen[side as usize] += 1;
+            if let Some(soon) = self.parties[side as usize].get(seen[side as usize] + READ_AHEAD) {
+                memory::prefetch(&soon.time);
+                memory::prefetch(&soon.value);
+            }
             if self.has_random_starts
                 && is_worker
                 && let Some(start) = self.start_of(party.id, seed, trial)
@@ -114,6 +121,10 @@ impl Log {
     /// The most that could have been earned if workers leave, and a bound on that if they return.
     /// Neither depends on the trial.
     pub fn hindsight(&self, stop: &Stop) -> Result<f64> {
-        if self.terms.returns { bound::of_fleet_size(self, stop) } else { hindsight::optimum(self, stop) }
+        if self.terms.returns {
+            bound::of_fleet_size(self, stop)
+        } else {
+            hindsight::optimum(self, stop)
+        }
     }
 }

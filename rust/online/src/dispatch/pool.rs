@@ -44,7 +44,7 @@ pub struct Pool {
     leaves: Vec<Leaf>,
     widest_reach: f64,
     uses: usize,
-    
+
     /// Nodes that a search has yet to enter, each with a squared distance that it is beyond.
     postponed: Vec<(u32, f64)>,
 }
@@ -88,7 +88,8 @@ impl Pool {
         loop {
             match self.nodes[node] {
                 Node::Leaf(leaf) if self.leaves[leaf].has_room() => {
-                    self.seats[slot as usize] = (leaf as u32, self.leaves[leaf].push(slot, party) as u32);
+                    self.seats[slot as usize] =
+                        (leaf as u32, self.leaves[leaf].push(slot, party) as u32);
                     return slot;
                 }
                 Node::Leaf(leaf) => {
@@ -160,7 +161,9 @@ impl Pool {
             // Most often the nearest will do, and then the others need no look.
             let (nearest, least) = leaf.nearest(simd, &from.place, now);
             if least <= limit && !consider(nearest, least) {
-                leaf.each_up_to(simd, (&from.place, now), limit, |slot, square| _ = consider(slot, square));
+                leaf.each_up_to(simd, (&from.place, now), limit, |slot, square| {
+                    _ = consider(slot, square)
+                });
             }
         }
         best
@@ -210,7 +213,8 @@ impl Pool {
         let leaf = self.uses / USES_A_SWEEP % self.leaves.len();
         // From the last seat down, since each removal moves the last party.
         for first in (0..self.leaves[leaf].slots().len()).step_by(64).rev() {
-            let mut seats = dispatch!(simd::level(), simd => self.leaves[leaf].expired(simd, first, now));
+            let mut seats =
+                dispatch!(simd::level(), simd => self.leaves[leaf].expired(simd, first, now));
             while let Some(seat) = seats.checked_ilog2() {
                 seats ^= 1 << seat;
                 self.remove(self.leaves[leaf].slots()[first + seat as usize]);
@@ -263,7 +267,8 @@ impl Pool {
         let axis = self.widest_axis(slots);
         let along = |slot: Slot| self.get(slot).place[axis];
         let half = slots.len() / 2;
-        let at = along(*slots.select_nth_unstable_by(half, |&a, &b| along(a).total_cmp(&along(b))).1);
+        let at =
+            along(*slots.select_nth_unstable_by(half, |&a, &b| along(a).total_cmp(&along(b))).1);
         let (lower, upper_leaf) = (self.nodes.len(), self.leaves.len());
         self.nodes.extend([Node::Leaf(leaf), Node::Leaf(upper_leaf)]);
         self.leaves.push(Leaf::EMPTY);

@@ -34,7 +34,7 @@ impl Side {
 /// the two coordinates of the destination, and the trip's time or NaN.
 pub type Entry = [f64; 9];
 
-/// A request or a worker. Ids count each side in order of first arrival, and the lower wins a tie.
+/// A request or a worker. Ids count each side in order of first arrival.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Party {
     pub id: u64,
@@ -100,16 +100,22 @@ impl Terms {
         let [time, first, second, patience, reach, value, to_first, to_second, trip_time] = entry;
         let place = self.place(first, second);
         let destination = if self.returns { self.place(to_first, to_second) } else { place };
-        let trip_time = if trip_time.is_nan() { self.pace * distance(&place, &destination) } else { trip_time };
+        let trip_time =
+            if trip_time.is_nan() { self.pace * distance(&place, &destination) } else { trip_time };
         // With no patience at all, a party is still there at the instant of its arrival.
         let until = (time + patience).clamp(time.next_up(), UNLIMITED);
         Party { id, time, until, place, reach: reach.min(UNLIMITED), value, destination, trip_time }
     }
 
+    #[inline(always)]
+    fn earnings(&self, one: &Party, other: &Party, distance: f64) -> f64 {
+        one.value * other.value - self.cost * distance
+    }
+
     /// What a pair earns, if it is within both reaches and earns something. Either may come first.
     #[inline(always)]
     pub fn revenue(&self, one: &Party, other: &Party, distance: f64) -> Option<f64> {
-        let revenue = one.value * other.value - self.cost * distance;
+        let revenue = self.earnings(one, other, distance);
         (distance <= one.reach && distance <= other.reach && revenue > 0.0).then_some(revenue)
     }
 
@@ -122,14 +128,19 @@ impl Terms {
     /// The match of a pair that is allowed.
     #[inline(always)]
     pub fn matched(&self, time: f64, request: &Party, worker: &Party) -> Match {
-        let distance = distance(&request.place, &worker.place);
+        self.matched_over(distance(&request.place, &worker.place), time, request, worker)
+    }
+
+    /// The same, if their distance is at hand.
+    #[inline(always)]
+    pub fn matched_over(&self, distance: f64, time: f64, request: &Party, worker: &Party) -> Match {
         let back = |job| Party { time: time + job, place: request.destination, ..*worker };
         Match {
             time,
             request: request.id,
             worker: worker.id,
             distance,
-            revenue: self.revenue(request, worker, distance).unwrap_or(0.0),
+            revenue: self.earnings(request, worker, distance),
             wait: time - request.time + self.pace * distance,
             back: self.job_time(request, distance).map(back),
         }
