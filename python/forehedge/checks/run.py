@@ -13,7 +13,7 @@ from forehedge.display import Display, Displayed
 from forehedge.errors import InputError, LimitError
 from forehedge.protocol import Policy, Problem, Trials
 from forehedge.simulation.instances import Family, checked_problem
-from forehedge.simulation.run import named_policies
+from forehedge.simulation.jobs import named_policies
 
 Status = Literal["passed", "failed", "skipped"]
 

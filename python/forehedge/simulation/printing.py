@@ -37,8 +37,12 @@ def _cells(name: str, score: Score) -> dict[str, str]:
         "ratio": _ratio(score),
         "worst": "-" if score.worst is None else f"{score.worst:.3f}",
         "guarantee": guarantee_text(score.guarantee),
-        **{measure: f"{mean:.4g}" for measure, mean in score.measures.items()},
+        **{measure: _measure(mean) for measure, mean in score.measures.items()},
     }
+
+
+def _measure(mean: float) -> str:
+    return f"{mean:.0f}" if 1e3 <= abs(mean) < 1e12 else f"{mean:.4g}"
 
 
 def _reach(interval: Interval | None) -> float:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from forehedge.arguments import seed_or_fresh
+
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.extras import data_frame
-from forehedge.simulation.grid import Point, points_of, taken_by, value_text
+from forehedge.simulation.grid import Point, point_text, points_of, taken_by, value_text
+from forehedge.simulation.jobs import Job
 from forehedge.simulation.printing import policy_label
 from forehedge.simulation.report import Report
-from forehedge.simulation.run import simulate
+from forehedge.simulation.simulator import Simulator
 from forehedge.simulation.sweep_plots import plot_frontier, plot_ratios
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from matplotlib.axes import Axes
 
 
@@ -105,7 +109,11 @@ def sweep(
     trials: int = 10_000,
     *,
     seed: int | None = None,
-    **options: Any,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    hindsight: bool = True,
+    keep: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Sweep:
     """Simulate at every combination of the values in `over`, each with the same seed.
 
@@ -116,10 +124,10 @@ def sweep(
         parameters that it names, as in `lambda noise: ...`.
     over
         The values of each parameter, as in `{"noise": [0, 0.5, 1]}`.
-    options
-        Passed on to `simulate`.
+    seed, threads, executor, hindsight, keep, checkpoint
+        As in `simulate`. One checkpoint serves the whole sweep.
     """
-    points, seed = points_of(over), seed_or_fresh(seed)
+    points = points_of(over)
     problem_at, for_problem = _maker(make_problem, over)
     policies_at, for_policies = _maker(policies, over)
     if unused := [name for name in over if name not in for_problem + for_policies]:
@@ -127,11 +135,13 @@ def sweep(
             f"nothing takes the parameter {unused[0]!r}; make the problem or the policies "
             f"a function of it, as in lambda {unused[0]}: ..."
         )
-    reports = [
-        simulate(problem_at(point), policies_at(point), trials, seed=seed, **options)
-        for point in points
-    ]
-    return Sweep(points, reports, seed)
+    with Simulator(seed, threads, executor, checkpoint) as simulator:
+        seed = simulator.seed
+        jobs = (
+            Job.of(problem_at(at), policies_at(at), trials, seed, hindsight, keep, point_text(at))
+            for at in points
+        )
+        return Sweep(points, list(simulator.reports(jobs)), seed)
 
 
 def _maker(given: Any, names: Iterable[str]) -> tuple[Callable[[Point], Any], list[str]]:

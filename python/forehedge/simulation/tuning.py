@@ -1,18 +1,25 @@
 """`tune`: choosing a policy's parameters on past instances."""
 
+from __future__ import annotations
+
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from forehedge.arguments import real_number, seed_or_fresh
+from forehedge.arguments import real_number
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.protocol import Guarantee, Policy, Problem
 from forehedge.simulation.grid import Point, point_text, points_of, taken_by
 from forehedge.simulation.printing import guarantee_text
-from forehedge.simulation.run import simulate
+from forehedge.simulation.jobs import Job
 from forehedge.simulation.scores import Score
+from forehedge.simulation.simulator import Simulator
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 # The tally's cost grows with the square of the policies that it pairs.
 _POLICIES_AT_ONCE = 16
@@ -84,6 +91,9 @@ def tune(
     trials: int = 10_000,
     seed: int | None = None,
     threads: int | None = None,
+    executor: Executor | None = None,
+    hindsight: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Tuning:
     """Find the setting that did best in the past, among those whose guarantee is good enough.
 
@@ -100,11 +110,13 @@ def tune(
         cap for a cost. A guarantee that is only a limit counts, and one that is void does not.
     holdout
         The share of the instances, from the end, that is kept back to score the choice.
+    trials, seed, threads, executor, hindsight, checkpoint
+        As in `simulate`.
     """
     problems = list(past_problems) if isinstance(past_problems, Iterable) else []
     if len(problems) < 2:
         raise InputError("tune needs a list of at least two past instances, to hold one out")
-    points, seed = points_of(over), seed_or_fresh(seed)
+    points = points_of(over)
     if not callable(make_policy) or taken_by(make_policy, over) != list(over):
         raise InputError(f"make_policy must be a class or a function that takes {', '.join(over)}")
     required = None if robustness is None else real_number("robustness", robustness, 0)
@@ -112,22 +124,38 @@ def tune(
     split = len(problems) - min(max(kept_back, 1), len(problems) - 1)
     policies = [make_policy(**point) for point in points]
 
-    candidates = []
-    for start in range(0, len(points), _POLICIES_AT_ONCE):
-        group = policies[start : start + _POLICIES_AT_ONCE]
-        fitted = simulate(problems[:split], group, trials, seed=seed, threads=threads)
-        # The guarantee must also hold at the sizes of the later instances.
-        later = simulate(problems[split:], group, 1, seed=seed, threads=threads)
-        for point, score, other in zip(
-            points[start:], fitted.values(), later.values(), strict=False
-        ):
-            mine, theirs = score.guarantee, other.guarantee
-            weakest = mine.weakest(theirs, fitted.maximize) if mine and theirs else None
-            candidates.append(
-                Candidate(point, score, weakest, _meets(weakest, required, fitted.maximize))
-            )
+    groups = [policies[at : at + _POLICIES_AT_ONCE] for at in range(0, len(points), _POLICIES_AT_ONCE)]
 
-    pick = max if fitted.maximize else min
+    with Simulator(seed, threads, executor, checkpoint) as simulator:
+        seed = simulator.seed
+        # The guarantee must also hold at the sizes of the later instances, so they get one trial.
+        jobs = (
+            Job.of(instances, group, count, seed, hindsight)
+            for instances, count in ((problems[:split], trials), (problems[split:], 1))
+            for group in groups
+        )
+        reports = list(simulator.reports(jobs))
+        scores, maximize = [score for each in reports for score in each.values()], reports[0].maximize
+        candidates = [
+            _candidate(point, fitted, later, required, maximize)
+            for point, fitted, later in zip(points, scores, scores[len(points) :], strict=False)
+        ]
+        best = _best(candidates, required, maximize)
+        # Another seed, so that the luck of the draws that chose it does not score it too.
+        last = Job.of(problems[split:], {"chosen": policies[best]}, trials, seed ^ 1, hindsight)
+        held_out = simulator.report(last)["chosen"]
+    counts = split, len(problems) - split
+    return Tuning(points[best], policies[best], held_out, candidates, counts, seed)
+
+
+def _candidate(point: Point, fitted: Score, later: Score, required: float | None, maximize: bool) -> Candidate:
+    mine, theirs = fitted.guarantee, later.guarantee
+    weakest = mine.weakest(theirs, maximize) if mine and theirs else None
+    return Candidate(point, fitted, weakest, _meets(weakest, required, maximize))
+
+
+def _best(candidates: list[Candidate], required: float | None, maximize: bool) -> int:
+    pick = max if maximize else min
     allowed = [at for at, candidate in enumerate(candidates) if candidate.is_allowed]
     if not allowed:
         proven = [
@@ -137,13 +165,7 @@ def tune(
             f"the best is {pick(proven):.4g}" if proven else "none has a guarantee that holds here"
         )
         raise InputError(f"no setting has robustness {required:g}; {nearest}")
-    best = pick(allowed, key=lambda at: candidates[at].score.mean)
-    # Another seed, so that the luck of the draws that chose it does not score it too.
-    scored = simulate(
-        problems[split:], {"chosen": policies[best]}, trials, seed=seed ^ 1, threads=threads
-    )
-    counts = split, len(problems) - split
-    return Tuning(points[best], policies[best], scored["chosen"], candidates, counts, seed)
+    return pick(allowed, key=lambda at: candidates[at].score.mean)
 
 
 def _meets(guarantee: Guarantee | None, required: float | None, maximize: bool) -> bool:

@@ -2,8 +2,8 @@
 
 use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::tally::{self, Layout};
-use forehedge_runtime::{require, simd, threads};
-use numpy::PyReadonlyArray1;
+use forehedge_runtime::{Error, require, simd, threads};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -63,6 +63,20 @@ impl Tally {
             "a problem must return the same figures for every trial"
         );
         py.detach(|| self.0.add(&rows));
+        Ok(())
+    }
+
+    fn trials(&self) -> u64 {
+        self.0.trials()
+    }
+
+    fn state<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        self.0.state().into_pyarray(py)
+    }
+
+    fn restore(&mut self, state: PyReadonlyArray1<f64>) -> Outcome<()> {
+        let restored = tally::Tally::restore(self.0.layout(), row_major(&state)?);
+        self.0 = restored.ok_or_else(|| Error::Input("the saved sums are damaged".into()))?;
         Ok(())
     }
 

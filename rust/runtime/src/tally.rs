@@ -182,6 +182,45 @@ impl Tally {
         finished.summary
     }
 
+    /// The trials added so far.
+    pub fn trials(&self) -> u64 {
+        self.summary.trials + self.filled as u64
+    }
+
+    /// All that [`restore`](Self::restore) needs. Checkpoints hold it, so its order must not change.
+    pub fn state(&self) -> Vec<f64> {
+        let Summary { trials, means, comoments, ratios, positive_hindsights, negative_hindsights } =
+            &self.summary;
+        let counts =
+            [*trials, *positive_hindsights, *negative_hindsights].map(|count| count as f64);
+        let mut state = [&counts[..], means, comoments].concat();
+        state.extend(
+            ratios.iter().flat_map(|each| [each.sum, each.worst, each.optimal_trials as f64]),
+        );
+        state.extend(self.block.iter().flat_map(|row| &row[..self.filled]));
+        state
+    }
+
+    /// The tally that had this layout and state, or `None` if the two do not fit.
+    pub fn restore(layout: Layout, mut state: &[f64]) -> Option<Self> {
+        let mut tally = Self::new(layout);
+        let summary = &mut tally.summary;
+        let mut take = |count: usize| state.split_off(..count);
+        let counts = <[f64; 3]>::try_from(take(3)?).ok()?.map(|count| count as u64);
+        [summary.trials, summary.positive_hindsights, summary.negative_hindsights] = counts;
+        summary.means = take(summary.means.len())?.to_vec();
+        summary.comoments = take(summary.comoments.len())?.to_vec();
+        for ratios in &mut summary.ratios {
+            let fields = take(3)?;
+            *ratios = Ratios { sum: fields[0], worst: fields[1], optimal_trials: fields[2] as u64 };
+        }
+        let filled = state.len().checked_div(layout.figures())?;
+        (filled < BLOCK && filled * layout.figures() == state.len()).then(|| {
+            tally.add(&state.chunks(filled.max(1)).collect::<Vec<_>>());
+            tally
+        })
+    }
+
     fn close_block(&mut self) {
         let len = std::mem::take(&mut self.filled);
         let mut rows: Vec<_> = self.block.iter_mut().map(|row| &mut row[..len]).collect();

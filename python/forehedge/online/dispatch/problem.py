@@ -83,6 +83,14 @@ class Problem(protocol.Problem):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _CACHES}
 
+    @property
+    def n_requests(self) -> int:
+        return len(self._requests)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self._workers)
+
     def days(self) -> list[Self]:
         """A problem for each date that has requests, in order. Times must be timestamps."""
         if not self.setting.timestamps:

@@ -28,10 +28,7 @@ class _Roster:
 
     def present(self, name: Hashable, now: float) -> int | None:
         """The id of `name`, unless its patience has run out."""
-        try:
-            at = self.id_of.get(name)
-        except TypeError:
-            raise InputError(f"a name must be hashable, like text, not {name!r:.40}") from None
+        at = self.id_of.get(name)
         return at if at is not None and now < self.by_id[at][1] else None
 
     def enter(self, at: int, name: Hashable, until: float) -> None:
@@ -99,12 +96,11 @@ class Session(Saved):
         with self._lock:
             self._check_order(time)
             if isinstance(observation, Tick):
-                made = self._catch_up(time, True)
-            elif isinstance(observation, Request):
-                made = self._add_request(observation, time)
-            else:
-                made = self._add_worker(observation, time)
-            return made
+                return self._catch_up(time, True)
+            _check_name(observation.name)
+            if isinstance(observation, Request):
+                return self._add_request(observation, time)
+            return self._add_worker(observation, time)
 
     def cancel(self, *, request: Hashable = None, worker: Hashable = None) -> bool:
         """Withdraw a request, or end a worker's shift. False if there is no such one to withdraw."""
@@ -112,6 +108,7 @@ class Session(Saved):
             raise InputError("cancel takes either request=NAME or worker=NAME")
         is_worker = request is None
         roster, name = (self._workers, worker) if is_worker else (self._requests, request)
+        _check_name(name)
         with self._lock:
             at = roster.present(name, self._now)
             if at is not None:
@@ -151,8 +148,10 @@ class Session(Saved):
         patience = None if worker.patience is None else limit("the patience", worker.patience)
         reach = setting.reach if worker.reach is None else limit("the reach", worker.reach)
         value = number("the value", worker.value, 0, LARGEST)
-        workers.present(worker.name, time)
         made = self._catch_up(time, False)
+        # A batch that was overdue may just have sent this worker off, and that stands.
+        if any(match.worker == worker.name for match in made):
+            return made
         known = workers.present(worker.name, time)
         if known is None:
             patience = setting.worker_patience if patience is None else patience
@@ -160,16 +159,11 @@ class Session(Saved):
         else:
             at, patience = known, workers.by_id[known][1] - time if patience is None else patience
             workers.enter(at, worker.name, _until(time, patience))
-        # A batch that was overdue may just have sent this worker off, and that stands.
-        if at in self._just_sent(made):
-            return made
-        if known is not None:
             self._core.lift_worker(at)
         self._core.arrive(True, at, (time, *place, patience, reach, value, *place, 0.0), known is None)
         return made + self._take_matches()
 
-    def _just_sent(self, made: list[Match]) -> list[int | None]:
-        return [self._workers.id_of.get(match.worker) for match in made]
+    
 
     def _catch_up(self, time: float, is_inclusive: bool) -> list[Match]:
         self._core.catch_up(time, is_inclusive)
@@ -203,6 +197,13 @@ class Session(Saved):
         self._now, self.served, self.earned = state["progress"]
         self._requests, self._workers = _Roster(*state["requests"]), _Roster(*state["workers"])
         self._core = DispatchSession.load(json.dumps(state["state"]))
+
+
+def _check_name(name: object) -> None:
+    try:
+        hash(name)
+    except TypeError:
+        raise InputError(f"a name must be hashable, like text, not {name!r:.40}") from None
 
 
 def _until(time: float, patience: float) -> float:
