@@ -7,7 +7,7 @@ from forehedge._core import __version__
 from forehedge.errors import Error, InputError, LimitError
 
 if TYPE_CHECKING:
-    from forehedge import assignment, inference, online, reference
+    from forehedge import assignment, forecast, inference, online, reference
     from forehedge.assignment import assign
     from forehedge.checks import check
     from forehedge.inference import read_network
@@ -24,6 +24,7 @@ __all__ = [
     "assign",
     "assignment",
     "check",
+    "forecast",
     "inference",
     "online",
     "read_network",

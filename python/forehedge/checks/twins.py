@@ -3,9 +3,9 @@
 from typing import Any
 
 from forehedge._core.online import policy_seed
-from forehedge.checks import allocation, selection, timing
+from forehedge.checks import allocation, dispatching, selection, timing
 from forehedge.checks.comparison import Skipped
-from forehedge.online import budgets, caching, forest, matching, rental, scheduling, secretary
+from forehedge.online import budgets, caching, dispatch, forest, matching, rental, scheduling, secretary
 from forehedge.online.policies import BuiltinRule
 from forehedge.protocol import Policy, Problem, Trials
 
@@ -18,6 +18,7 @@ _TWINS: list[tuple[tuple[type, ...], type[Any]]] = [
     ((scheduling.Problem, scheduling.Random), timing.Makespan),
     ((scheduling.Completion, scheduling.RandomCompletion), timing.Completion),
     ((caching.Problem, caching.Zipf), timing.Caching),
+    ((dispatch.Problem,), dispatching.Dispatch),
 ]
 
 

@@ -1,17 +1,16 @@
 """What the commands that simulate share: their options, and writing the report."""
 
-import io
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from forehedge.cli.output import Output
+from forehedge.cli.pictures import check_picture, save_picture
 from forehedge.cli.simulation_inputs import Job
-from forehedge.errors import InputError
-from forehedge.extras import optional
-from forehedge.files import write_atomically
-from forehedge.simulation import Report, simulate
+from forehedge.simulation import simulate
 
 
 @Parameter(name="*", group="Simulation")
@@ -27,6 +26,10 @@ class Simulation:
         Repeats an earlier run. By default one is drawn and reported.
     threads
         By default, every core.
+    hindsight
+        Score against the hindsight optimum.
+    checkpoint
+        Save progress to this file, and go on from it if it exists.
     plot
         Draw the report to this .png, .svg or .pdf file.
     """
@@ -34,26 +37,17 @@ class Simulation:
     trials: int | None = None
     seed: int | None = None
     threads: int | None = None
+    hindsight: Annotated[bool, Parameter(negative="--no-hindsight")] = True
+    checkpoint: Path | None = None
     plot: Path | None = None
 
     def run_job(self, job: Job, output: Output) -> None:
-        if self.plot is not None:
-            if self.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-                raise InputError(f"--plot must end in .png, .svg or .pdf, not {self.plot.name!r}")
-            optional("matplotlib", "--plot").use("agg")
+        check_picture("--plot", self.plot)
         trials = job.trials if self.trials is None else self.trials
-        report = simulate(job.problem, job.policies, trials, seed=self.seed, threads=self.threads)
+        report = simulate(job.problem, job.policies, trials, seed=self.seed, threads=self.threads, hindsight=self.hindsight, checkpoint=self.checkpoint)
         records = report.to_records()
         output.write(report, report.to_dict, lambda: [records[0], *(r.values() for r in records)])
         if self.plot is not None:
-            _save_plot(report, self.plot)
-
-
-def _save_plot(report: Report, path: Path) -> None:
-    from matplotlib import pyplot
-
-    picture = io.BytesIO()
-    report.plot()
-    pyplot.savefig(picture, format=path.suffix[1:].lower(), dpi=130)
-    pyplot.close()
-    write_atomically(path, picture.getvalue())
+            save_picture(report.plot, self.plot)
+        if job.draw is not None:
+            job.draw(report)

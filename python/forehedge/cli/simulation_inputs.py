@@ -24,6 +24,8 @@ class Job:
     guesses: list[tuple[Path, Sequence[str]]] = field(default_factory=list)
     trials: int = 2000
     """How many suit these instances, if the user does not say."""
+    draw: Callable[[Any], None] | None = None
+    """Saves the problem's own pictures of the report."""
 
     @property
     def problem(self) -> Problem | Sequence[Problem]:

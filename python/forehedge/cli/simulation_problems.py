@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from forehedge.arguments import whole_number
+from forehedge.cli.simulation_dispatch import Dispatch
 from forehedge.cli.simulation_inputs import Inputs, Job
 from forehedge.cli.simulation_matching import Matching
 from forehedge.errors import InputError
@@ -372,5 +373,10 @@ PROBLEMS: dict[str, tuple[type[Inputs], str, str]] = {
         Caching,
         "Choosing pages to evict from a cache.",
         "A row for each request, with its page and perhaps a prediction; or a trace on each line.",
+    ),
+    "dispatch": (
+        Dispatch,
+        "Sending workers to requests that appear over time and space.",
+        "Requests, then workers: a row for each, with its time and place. Or one log of both.",
     ),
 }
