@@ -11,7 +11,12 @@ import pandas as pd
 
 # Latitude, longitude and spread in degrees: the centre, two suburbs and the airport.
 DISTRICTS = np.array(
-    [(48.200, 16.370, 0.006), (48.222, 16.335, 0.008), (48.178, 16.395, 0.008), (48.160, 16.470, 0.001)]
+    [
+        (48.200, 16.370, 0.006),
+        (48.222, 16.335, 0.008),
+        (48.178, 16.395, 0.008),
+        (48.160, 16.470, 0.001),
+    ]
 )
 MORNING, EVENING = np.array([0.25, 0.36, 0.36, 0.03]), np.array([0.68, 0.12, 0.12, 0.08])
 RAINY_SHARE, MORE_IN_RAIN, LESS_AT_WEEKENDS = 0.35, 1.45, 0.7
@@ -26,7 +31,9 @@ def trips(days, trips_a_day, seed):
 def _day(date, usual, rng):
     is_rainy, is_weekend = rng.random() < RAINY_SHARE, date.day_of_week >= 5
     count = rng.poisson(usual * MORE_IN_RAIN**is_rainy * LESS_AT_WEEKENDS**is_weekend)
-    hours = np.sort(rng.normal(rng.choice([8.5, 13, 18], count, p=[0.35, 0.25, 0.4]), 1.4).clip(5, 23))
+    hours = np.sort(
+        rng.normal(rng.choice([8.5, 13, 18], count, p=[0.35, 0.25, 0.4]), 1.4).clip(5, 23)
+    )
     start, end = _places(hours < 12, rng), _places(hours >= 12, rng)
     km = np.hypot(*((end - start) * [111.2, 74.1]).T)
     return pd.DataFrame(

@@ -105,7 +105,9 @@ def scipy_hindsight(day):
     heads = [np.arange(n), np.full(len(workers), sink)]
     for start in range(0, n, 200):
         time = day.time[requests[start : start + 200], None]
-        low, high = np.searchsorted(came, [time[0, 0] - WORKER_PATIENCE, time[-1, 0] + REQUEST_PATIENCE])
+        low, high = np.searchsorted(
+            came, [time[0, 0] - WORKER_PATIENCE, time[-1, 0] + REQUEST_PATIENCE]
+        )
         near = cdist(places[requests[start : start + 200]], places[workers[low:high]]) <= REACH
         gap = came[low:high] - time
         row, col = np.nonzero(near & (gap > -WORKER_PATIENCE) & (gap < REQUEST_PATIENCE))

@@ -32,8 +32,14 @@ class Dispatch:
         # A large fleet that starts the day must not use up the arrivals that are compared.
         order = interleaved(*sides)
         most = _MOST_ARRIVALS + int(order.argmin())
-        parties = [self._party(is_worker, *next(rows[is_worker])) for is_worker in order[: most + 1].tolist()]
-        self.arrivals, self._end = parties[:most], parties[most].time if parties[most:] else math.inf
+        parties = [
+            self._party(is_worker, *next(rows[is_worker]))
+            for is_worker in order[: most + 1].tolist()
+        ]
+        self.arrivals, self._end = (
+            parties[:most],
+            parties[most].time if parties[most:] else math.inf,
+        )
 
     def hindsight(self, value: float, is_bound: bool) -> None:
         within(self._count, _MOST_FOR_SCHEDULES if is_bound else _MOST_FOR_HINDSIGHT)
@@ -53,15 +59,22 @@ class Dispatch:
             theirs = twin.run(self.arrivals, self.terms, decide, interval, self._end)
         ours = self._matches(spec)
         same_value(math.fsum(row[4] for row in ours), math.fsum(match.revenue for match in theirs))
-        return same_decisions(sorted((row[0], row[1]) for row in ours), sorted(m[:2] for m in theirs), len(steps))
+        return same_decisions(
+            sorted((row[0], row[1]) for row in ours), sorted(m[:2] for m in theirs), len(steps)
+        )
 
     def follow_lookahead(self, spec: dict[str, Any]) -> list[twin.Match]:
         rule, guard = lookahead_of(spec), None
         if spec["is_guarded"]:
-            guard = self.follow_lookahead(spec | {"is_guarded": False}), self._follow_batched(rule.interval)
+            guard = (
+                self.follow_lookahead(spec | {"is_guarded": False}),
+                self._follow_batched(rule.interval),
+            )
 
         def is_best(scene: twin.Scene, chosen: list[twin.Pair]) -> bool:
-            with_values, without = (twin.banked(fleet, scene.now) for fleet in guard) if guard else (1, 0)
+            with_values, without = (
+                (twin.banked(fleet, scene.now) for fleet in guard) if guard else (1, 0)
+            )
             is_close = math.isclose(with_values, without)
             options = [rule.weights] * (with_values > without or is_close)
             options += [twin.revenues] * (with_values < without or is_close)
@@ -71,7 +84,9 @@ class Dispatch:
 
     def _follow_batched(self, interval: float) -> list[twin.Match]:
         spec = dispatch.Batched(interval)._spec(self.problem.setting)
-        return self._follow(spec, interval, lambda scene, chosen: _is_best(twin.revenues(scene), scene, chosen))
+        return self._follow(
+            spec, interval, lambda scene, chosen: _is_best(twin.revenues(scene), scene, chosen)
+        )
 
     def _follow(self, spec: str, interval: float, is_best: _Check) -> list[twin.Match]:
         """Several matchings can be best, so the twin checks that ours is one, and goes on from it."""
@@ -80,7 +95,9 @@ class Dispatch:
             ours[time].append((request, worker))
 
         def decide(scene: twin.Scene) -> list[twin.Pair]:
-            allowed = {(request.id, worker.id): (request, worker) for request, worker in scene.pairs()}
+            allowed = {
+                (request.id, worker.id): (request, worker) for request, worker in scene.pairs()
+            }
             if any(ids not in allowed for ids in ours[scene.now]):
                 raise Failed(f"the batch at {scene.now:g} has a pair that the reference forbids")
             chosen = [allowed[ids] for ids in ours[scene.now]]
@@ -92,12 +109,16 @@ class Dispatch:
 
     def _matches(self, spec: str) -> list[list[Any]]:
         table = self.problem._log.play(spec, *self._trial)[1]
-        return [[int(row[0]), int(row[1]), *row[2:]] for row in table[table[:, 2] < self._end].tolist()]
+        return [
+            [int(row[0]), int(row[1]), *row[2:]] for row in table[table[:, 2] < self._end].tolist()
+        ]
 
     def _party(self, is_worker: bool, at: int, fields: tuple[Any, ...]) -> twin.Party:
         time, x, y, patience, reach, value, to_x, to_y, trip_time = map(float, fields)
         place, end = ((x, y), (to_x, to_y))
-        points: list[twin.Point] = [twin.on_earth(*p) if self.problem.setting.geographic else p for p in (place, end)]
+        points: list[twin.Point] = [
+            twin.on_earth(*p) if self.problem.setting.geographic else p for p in (place, end)
+        ]
         if math.isnan(trip_time):
             trip_time = (self.terms.pace or 0) * twin.distance(*points)
         until = max(time + patience, math.nextafter(time, math.inf))

@@ -5,7 +5,16 @@ from typing import Any
 from forehedge._core.online import policy_seed
 from forehedge.checks import allocation, dispatching, selection, timing
 from forehedge.checks.comparison import Skipped
-from forehedge.online import budgets, caching, dispatch, forest, matching, rental, scheduling, secretary
+from forehedge.online import (
+    budgets,
+    caching,
+    dispatch,
+    forest,
+    matching,
+    rental,
+    scheduling,
+    secretary,
+)
 from forehedge.online.policies import BuiltinRule
 from forehedge.protocol import Policy, Problem, Trials
 

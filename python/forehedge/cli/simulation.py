@@ -1,6 +1,5 @@
 """What the commands that simulate share: their options, and writing the report."""
 
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -44,7 +43,15 @@ class Simulation:
     def run_job(self, job: Job, output: Output) -> None:
         check_picture("--plot", self.plot)
         trials = job.trials if self.trials is None else self.trials
-        report = simulate(job.problem, job.policies, trials, seed=self.seed, threads=self.threads, hindsight=self.hindsight, checkpoint=self.checkpoint)
+        report = simulate(
+            job.problem,
+            job.policies,
+            trials,
+            seed=self.seed,
+            threads=self.threads,
+            hindsight=self.hindsight,
+            checkpoint=self.checkpoint,
+        )
         records = report.to_records()
         output.write(report, report.to_dict, lambda: [records[0], *(r.values() for r in records)])
         if self.plot is not None:

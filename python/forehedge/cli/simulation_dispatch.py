@@ -82,11 +82,15 @@ class Dispatch(Inputs):
             raise InputError("--map draws learned values, and so needs --past or --past-days")
         problems = [self._problem(files, layout)]
         history = [self._problem(self.past, layout)] if self.past else []
-        guesses = {Path(name): found for each in problems + history for name, found in each.guesses.items()}
+        guesses = {
+            Path(name): found for each in problems + history for name, found in each.guesses.items()
+        }
         if self.past_days is not None:
             days = problems[0].days()
             if not 0 < self.past_days < len(days):
-                raise InputError(f"--past-days must be at least 1 and less than the log's {len(days)} days")
+                raise InputError(
+                    f"--past-days must be at least 1 and less than the log's {len(days)} days"
+                )
             history, problems = history + days[: self.past_days], days[self.past_days :]
 
         interval = suitable_interval(problems) if self.interval is None else self.interval
@@ -108,7 +112,9 @@ class Dispatch(Inputs):
 
     def _problem(self, files: list[Path], layout: Layout | None) -> dispatch.Problem:
         if len(files) > (2 if self.workers is None else 1):
-            raise InputError("give one file of requests, and either one file of workers or --workers")
+            raise InputError(
+                "give one file of requests, and either one file of workers or --workers"
+            )
         layout = layout or Layout()
         return dispatch.Problem(
             files[0],
@@ -136,5 +142,7 @@ class Dispatch(Inputs):
 def _roles(option: str, given: str | None) -> dict[str, str]:
     pairs = [part.partition("=") for part in given.split(",")] if given else []
     if not all(role.strip() and heading.strip() for role, _, heading in pairs):
-        raise InputError(f"{option} takes ROLE=HEADING pairs such as time=when,value=fare, not {given!r}")
+        raise InputError(
+            f"{option} takes ROLE=HEADING pairs such as time=when,value=fare, not {given!r}"
+        )
     return {role.strip().lower().replace("-", "_"): heading.strip() for role, _, heading in pairs}

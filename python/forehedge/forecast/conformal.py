@@ -35,12 +35,16 @@ class Conformal:
     Forecast(40 ± 18 at 90%, trust 0.75)
     """
 
-    def __init__(self, predicted: Any, actual: Any, coverage: float = 0.9, *, relative: bool = False) -> None:
+    def __init__(
+        self, predicted: Any, actual: Any, coverage: float = 0.9, *, relative: bool = False
+    ) -> None:
         self.coverage, self.relative = checked_coverage(coverage), bool(relative)
         self._names = _names_in(predicted)
         predictions, outcomes = self._table("predicted", predicted), self._table("actual", actual)
         if predictions.shape != outcomes.shape:
-            raise InputError(f"predicted has the shape {predictions.shape}, and actual {outcomes.shape}")
+            raise InputError(
+                f"predicted has the shape {predictions.shape}, and actual {outcomes.shape}"
+            )
         count, self._shape = len(predictions), predictions.shape[1:]
         # Of n + 1 errors that are alike, the last is as likely to take any rank.
         rank = math.ceil((count + 1) * self.coverage - 1e-9)
@@ -48,7 +52,9 @@ class Conformal:
             if self.coverage == 1:
                 raise InputError("no number of past cases gives a coverage of 1; try 0.9")
             needed = max(1, math.ceil(self.coverage / (1 - self.coverage) - 1e-9))
-            raise InputError(f"a coverage of {self.coverage:g} needs {needed:,} past cases, not {count:,}")
+            raise InputError(
+                f"a coverage of {self.coverage:g} needs {needed:,} past cases, not {count:,}"
+            )
         errors = np.abs(outcomes - predictions).reshape(count, -1)
         errors /= self._scales(predictions.reshape(count, -1))
         self.margin = float(np.sort(errors.max(axis=1))[max(rank, 1) - 1])
@@ -65,7 +71,9 @@ class Conformal:
             prediction = self._names.each("the prediction", prediction)
         (row,) = self._table("the prediction", [prediction])
         if row.shape != self._shape:
-            raise InputError(f"the prediction has the shape {row.shape}, and a past one {self._shape}")
+            raise InputError(
+                f"the prediction has the shape {row.shape}, and a past one {self._shape}"
+            )
         scale = float(self._scales(row.reshape(1, -1))[0, 0])
         trust = trust_in(float(np.abs(row).sum()), scale * self._mean_error)
         shown: Any = row if row.ndim else float(row)
@@ -85,7 +93,9 @@ class Conformal:
             raise InputError(f"{name} must have a number, or a row of numbers, for each case")
         wrong = np.argwhere(~np.isfinite(table))
         if len(wrong):
-            raise InputError(f"{name}{wrong[0].tolist()} is {table[tuple(wrong[0])]}; it must be finite")
+            raise InputError(
+                f"{name}{wrong[0].tolist()} is {table[tuple(wrong[0])]}; it must be finite"
+            )
         return table
 
     def _scales(self, predictions: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -60,7 +60,9 @@ def from_posterior(
     names = variable if isinstance(variable, Mapping) else {name: name for name in listed}
     if not names:
         raise InputError("name at least one variable")
-    states = {key: _states(posterior, name, values or {}, confidence) for key, name in names.items()}
+    states = {
+        key: _states(posterior, name, values or {}, confidence) for key, name in names.items()
+    }
     means = {key: math.fsum(s.value * s.probability for s in each) for key, each in states.items()}
     errors = [_errors(states[key], mean) for key, mean in means.items()]
     trust = trust_in(sum(map(abs, means.values())), sum(map(_worst_mean, errors)))
@@ -117,7 +119,9 @@ def _worst_mean(errors: list[tuple[float, _State]]) -> float:
 def _margin(errors: list[list[tuple[float, _State]]], coverage: float) -> float:
     """The chances of missing are added over the variables, which holds however they are linked."""
     missed = 0.0
-    for error, chance in sorted((x for each in errors for x in _worst_probabilities(each)), reverse=True):
+    for error, chance in sorted(
+        (x for each in errors for x in _worst_probabilities(each)), reverse=True
+    ):
         missed += chance
         if missed > 1 - coverage + _ROUNDING:
             return error

@@ -84,7 +84,10 @@ Rule = Callable[[Scene], Iterable[Pair]]
 def on_earth(latitude: float, longitude: float) -> Point:
     north, east = math.radians(latitude), math.radians(longitude)
     across = math.cos(north)
-    return tuple(6371.0088 * part for part in (across * math.cos(east), across * math.sin(east), math.sin(north)))
+    return tuple(
+        6371.0088 * part
+        for part in (across * math.cos(east), across * math.sin(east), math.sin(north))
+    )
 
 
 def distance(start: Point, end: Point) -> float:
@@ -95,7 +98,11 @@ def distance(start: Point, end: Point) -> float:
 
 
 def run(
-    arrivals: Sequence[Party], terms: Terms, rule: Rule, interval: float | None = None, end: float = math.inf
+    arrivals: Sequence[Party],
+    terms: Terms,
+    rule: Rule,
+    interval: float | None = None,
+    end: float = math.inf,
 ) -> list[Match]:
     """The matches before `end`. At one instant: returns, then arrivals, then the batch."""
     scene, coming, matches = Scene(terms), list(reversed(arrivals)), list[Match]()
@@ -126,7 +133,9 @@ def run(
             scene.workers.remove(worker)
             after = terms.after(request, worker, scene.now)
             scene.on_trips += [after] if after else []
-            matches.append(Match(request.id, worker.id, scene.now, terms.revenue(request, worker), after))
+            matches.append(
+                Match(request.id, worker.id, scene.now, terms.revenue(request, worker), after)
+            )
     return matches
 
 
@@ -134,7 +143,11 @@ def _options(scene: Scene) -> list[Pair]:
     if scene.newcomer in scene.workers:
         pairs = [(request, scene.workers[-1]) for request in scene.requests]
     else:
-        pairs = list(product(scene.requests[-1:], scene.workers)) if scene.newcomer in scene.requests else []
+        pairs = (
+            list(product(scene.requests[-1:], scene.workers))
+            if scene.newcomer in scene.requests
+            else []
+        )
     return [pair for pair in pairs if scene.terms.revenue(*pair)]
 
 
@@ -157,7 +170,11 @@ def greedy(scene: Scene) -> list[Pair]:
 def oldest_first(scene: Scene) -> list[Pair]:
     chosen: list[Pair] = []
     for request in scene.requests:
-        free = [w for w in scene.workers if scene.terms.revenue(request, w) and all(w is not pair[1] for pair in chosen)]
+        free = [
+            w
+            for w in scene.workers
+            if scene.terms.revenue(request, w) and all(w is not pair[1] for pair in chosen)
+        ]
         free.sort(key=lambda worker: distance(request.place, worker.place))
         chosen += [(request, worker) for worker in free[:1]]
     return chosen
@@ -165,7 +182,9 @@ def oldest_first(scene: Scene) -> list[Pair]:
 
 def heaviest(weights: dict[Pair, float]) -> list[Pair]:
     requests, workers = (list(dict.fromkeys(pair[side] for pair in weights)) for side in (0, 1))
-    costs = [[-weights.get((request, worker), -math.inf) for worker in workers] for request in requests]
+    costs = [
+        [-weights.get((request, worker), -math.inf) for worker in workers] for request in requests
+    ]
     choices = assignment.solve(costs, [0.0] * len(requests))
     return [(requests[row], workers[col]) for row, col in enumerate(choices) if col is not None]
 
@@ -185,9 +204,13 @@ def batched(scene: Scene) -> list[Pair]:
 def shortfall(weights: dict[Pair, float], chosen: Sequence[Pair], now: float) -> float:
     """How much less `chosen` weighs than it could. It leaves out workers who are not yet free."""
     taken = {request for request, _ in chosen}
-    later = {(r, w): weight for (r, w), weight in weights.items() if w.time > now and r not in taken}
+    later = {
+        (r, w): weight for (r, w), weight in weights.items() if w.time > now and r not in taken
+    }
     ours = [*chosen, *heaviest(later)]
-    return math.fsum(weights[pair] for pair in heaviest(weights)) - math.fsum(weights.get(pair, -math.inf) for pair in ours)
+    return math.fsum(weights[pair] for pair in heaviest(weights)) - math.fsum(
+        weights.get(pair, -math.inf) for pair in ours
+    )
 
 
 @dataclass(frozen=True)
@@ -209,7 +232,11 @@ class Lookahead:
     def gain(self, terms: Terms, pair: Pair, now: float, share_of_idle: float) -> float:
         back = terms.after(*pair, now)
         later = self.worth(back, self.next_batch(back.time), now) if back else 0.0
-        return terms.revenue(*pair) + later - share_of_idle * self.worth(pair[1], now + self.interval, now)
+        return (
+            terms.revenue(*pair)
+            + later
+            - share_of_idle * self.worth(pair[1], now + self.interval, now)
+        )
 
     def weights(self, scene: Scene) -> dict[Pair, float]:
         """Of the pairs that can be made now, and of the claims of workers who are soon free."""
@@ -218,7 +245,11 @@ class Lookahead:
         for request, worker in product(scene.requests, scene.on_trips if self.anticipates else []):
             free = self.next_batch(worker.time)
             is_soon = worker.time <= scene.now + 0.1 * self.horizon
-            if is_soon and free < min(request.until, worker.until) and scene.terms.revenue(request, worker):
+            if (
+                is_soon
+                and free < min(request.until, worker.until)
+                and scene.terms.revenue(request, worker)
+            ):
                 claims[request, worker] = 0.8 * self.gain(scene.terms, (request, worker), free, 0.9)
         if self.never_refuses:
             bonus = 1 + 2 * sum(map(abs, [*present.values(), *claims.values()]))
@@ -238,7 +269,10 @@ def optimum(arrivals: Sequence[Party], terms: Terms) -> float:
     workers = [party for party in arrivals if party.is_worker]
 
     def can_meet(request: Party, worker: Party) -> bool:
-        return max(request.time, worker.time) < min(request.until, worker.until) and terms.revenue(request, worker) > 0
+        return (
+            max(request.time, worker.time) < min(request.until, worker.until)
+            and terms.revenue(request, worker) > 0
+        )
 
     def best(left: list[Party], fleet: list[Party]) -> float:
         if not fleet:
@@ -257,7 +291,9 @@ def optimum(arrivals: Sequence[Party], terms: Terms) -> float:
     return math.fsum(weights[pair] for pair in heaviest(weights))
 
 
-def observations(arrivals: Sequence[Party], matches: Sequence[Match], rule: Lookahead) -> list[tuple[Point, float, float]]:
+def observations(
+    arrivals: Sequence[Party], matches: Sequence[Match], rule: Lookahead
+) -> list[tuple[Point, float, float]]:
     """For each place and time at which a worker became free, what it went on to earn."""
     last_request = max(party.time for party in arrivals if not party.is_worker)
     spells = [(party, 0) for party in arrivals if party.is_worker]
@@ -267,17 +303,28 @@ def observations(arrivals: Sequence[Party], matches: Sequence[Match], rule: Look
         free = rule.next_batch(worker.time)
         jobs = [match for match in matches[first:] if match.worker == worker.id]
         if free < worker.until and worker.time <= last_request:
-            seen.append((worker.place, free, sum(m.revenue * math.exp((free - m.time) / rule.horizon) for m in jobs)))
+            seen.append(
+                (
+                    worker.place,
+                    free,
+                    sum(m.revenue * math.exp((free - m.time) / rule.horizon) for m in jobs),
+                )
+            )
     return seen
 
 
-def shrunk_mean(cell: tuple[int, int, int], observed: Iterable[tuple[tuple[int, int, int], float]]) -> float:
+def shrunk_mean(
+    cell: tuple[int, int, int], observed: Iterable[tuple[tuple[int, int, int], float]]
+) -> float:
     """The value of a (slice, row, column), from observations in such cells."""
     everything = 2**62
     levels = [(everything, everything), (3, everything), (1, everything), (1, 4), (1, 2), (1, 1)]
     pooled = defaultdict(list)
     for (other, earned), (slices, side) in product(observed, levels):
-        if all(a // size == b // size for a, b, size in zip(cell, other, (slices, side, side), strict=True)):
+        if all(
+            a // size == b // size
+            for a, b, size in zip(cell, other, (slices, side, side), strict=True)
+        ):
             pooled[slices, side].append(earned)
     value = sum(pooled[levels[0]]) / max(1, len(pooled[levels[0]]))
     for level in levels[1:]:
@@ -301,8 +348,14 @@ class Table:
     def cell_of(self, place: Point, time: float) -> tuple[int, int, int]:
         across, up = (sum(a * b for a, b in zip(axis, place, strict=False)) for axis in self.axes)
         slices = (time - self.start) / self.slice
-        raw = slices % self.shape[0] if self.repeats else slices, (up - self.corner[1]) / self.cell, (across - self.corner[0]) / self.cell
-        at, row, col = (min(max(math.floor(x), 0), size - 1) for x, size in zip(raw, self.shape, strict=True))
+        raw = (
+            slices % self.shape[0] if self.repeats else slices,
+            (up - self.corner[1]) / self.cell,
+            (across - self.corner[0]) / self.cell,
+        )
+        at, row, col = (
+            min(max(math.floor(x), 0), size - 1) for x, size in zip(raw, self.shape, strict=True)
+        )
         return at, row, col
 
     def value(self, place: Point, time: float) -> float:
@@ -314,4 +367,6 @@ class Table:
             return column[0]
         if not self.repeats and earlier >= count - 1:
             return column[-1] * max(0.0, 1 - 2 * (earlier + share - count + 1))
-        return (1 - share) * column[int(earlier) % count] + share * column[(int(earlier) + 1) % count]
+        return (1 - share) * column[int(earlier) % count] + share * column[
+            (int(earlier) + 1) % count
+        ]

@@ -97,7 +97,9 @@ class Checkpoint:
         runs = {at: [entry.description, entry.fields] for at, entry in entries.items()}
         heading = {"format": _FORMAT, "version": _VERSION, "seed": self.seed, "runs": runs}
         arrays: dict[str, Any] = {
-            f"{name}{at}": array for at, entry in entries.items() for name, array in entry.arrays.items()
+            f"{name}{at}": array
+            for at, entry in entries.items()
+            for name, array in entry.arrays.items()
         }
         text = json.dumps(heading, default=np.generic.item).encode()
         content = io.BytesIO()
@@ -113,7 +115,9 @@ class Checkpoint:
                 if heading["format"] != _FORMAT:
                     raise KeyError("format")
                 if heading["version"] != _VERSION:
-                    raise InputError(f"{self._path} was saved by a later release; upgrade forehedge")
+                    raise InputError(
+                        f"{self._path} was saved by a later release; upgrade forehedge"
+                    )
                 self.seed = heading["seed"]
                 for at, (description, fields) in heading["runs"].items():
                     arrays = {name: archive[f"{name}{at}"] for name in ("tally", "kept")}
@@ -141,7 +145,9 @@ class Checkpoint:
         while start < end and self._seconds_to_retry > 0:
             started, numbers = time.monotonic(), range(start, min(2 * start + 1, end))
             again = job.problem.run(job.players, Trials(job.seed, numbers, 1, job.hindsight))
-            if not np.array_equal(paired_rows(again), totals.kept[:, start : numbers.stop], equal_nan=True):
+            if not np.array_equal(
+                paired_rows(again), totals.kept[:, start : numbers.stop], equal_nan=True
+            ):
                 self._refuse("its first trials had other results")
             start = numbers.stop
             self._seconds_to_retry -= time.monotonic() - started

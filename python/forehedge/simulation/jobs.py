@@ -48,7 +48,9 @@ class Job:
         unit = len(instances_of(whole))
         count = -(-whole_number("trials", trials, 1, 2**53) // unit) * unit
         if keep and count * (len(named) + 1) > MAX_KEPT_VALUES:
-            raise LimitError(f"keep=True holds at most {MAX_KEPT_VALUES:,} values; run fewer trials")
+            raise LimitError(
+                f"keep=True holds at most {MAX_KEPT_VALUES:,} values; run fewer trials"
+            )
         return cls(whole, named, count, seed, bool(hindsight), bool(keep), label)
 
     @property

@@ -1,6 +1,6 @@
 """Getting a large object to each worker once, and not with every task.
 
-It is pickled into a parcel, which tasks name by its digest. Dask scatters the parcel to its workers.
+It is pickled into a parcel, which tasks name by its digest. On Dask it is a task that they depend on.
 For other executors it is written to a private folder. Each worker keeps the last few that it opened.
 """
 
@@ -22,6 +22,9 @@ from forehedge.errors import Error, InputError
 # A parcel up to this size goes with each task.
 _SMALL_BYTES = 1 << 15
 _MOST_KEPT = 4
+
+# Dask warns of a task that is larger than 10 MB.
+_PIECE_BYTES = 1 << 23
 
 
 class UndeliveredError(Error):
@@ -46,7 +49,7 @@ class Courier:
     def __init__(self, executor: Any) -> None:
         self._executor = executor
         client = getattr(executor, "_client", executor)
-        self._dask = client if hasattr(client, "scatter") else None
+        self._dask = client if hasattr(client, "nthreads") else None
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._are_files_seen = True
         self._in_use: weakref.WeakValueDictionary[str, Parcel] = weakref.WeakValueDictionary()
@@ -72,32 +75,38 @@ class Courier:
         parcel = self._in_use.get(key)
         if parcel is None:
             parcel = self._in_use[key] = Parcel(content, Delivery(key, content))
-            self._send(parcel)
+            parcel.delivery = Delivery(key, self._source(key, parcel))
         if len(content) > _SMALL_BYTES:
             self._recent.append(parcel)
         return parcel
 
-    def send_again(self, parcel: Parcel, failed: Delivery) -> bool:
-        """Replaces a delivery that may have failed. False if it cannot have."""
-        if parcel.delivery is failed and not isinstance(failed.source, bytes):
-            self._are_files_seen = False
-            self._send(parcel)
-        return parcel.delivery is not failed
+    def give_up_on_files(self) -> None:
+        """For workers that cannot see our folder. From now on, parcels go with each task."""
+        self._are_files_seen = False
+        for key, parcel in self._in_use.items():
+            parcel.delivery = Delivery(key, parcel.content)
 
-    def _send(self, parcel: Parcel) -> None:
-        key, source = parcel.delivery.key, parcel.content
-        if len(source) <= _SMALL_BYTES:
-            return
+    def _source(self, key: str, parcel: Parcel) -> Any:
+        content = parcel.content
+        if len(content) <= _SMALL_BYTES or not self._are_files_seen:
+            return content
         if self._dask is not None:
-            parcel.delivery = Delivery(key, self._dask.scatter([source], broadcast=True, hash=False)[0])
-        elif self._are_files_seen:
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="forehedge-")
-            path = Path(self._folder.name, key)
-            path.write_bytes(source)
-            weakref.finalize(parcel, path.unlink, missing_ok=True)
-            parcel.delivery = Delivery(key, path)
-        else:
-            parcel.delivery = Delivery(key, source)
+            # Unlike scattered data, the result of a task survives the death of all who hold it.
+            starts = range(0, len(content), _PIECE_BYTES)
+            pieces = [
+                self._dask.submit(bytes, content[at : at + _PIECE_BYTES], pure=False)
+                for at in starts
+            ]
+            return self._dask.submit(_joined, *pieces, pure=False) if pieces[1:] else pieces[0]
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="forehedge-")
+        path = Path(self._folder.name, key)
+        path.write_bytes(content)
+        weakref.finalize(parcel, path.unlink, missing_ok=True)
+        return path
+
+
+def _joined(*pieces: bytes) -> bytes:
+    return b"".join(pieces)
 
 
 _lock = threading.RLock()

@@ -84,9 +84,15 @@ class Simulator:
         return self._finish(self._begin(job))
 
     def _begin(self, job: Job) -> _Run:
-        totals = Totals(job.count * job.keep) if self._checkpoint is None else self._checkpoint.resume(job)
+        totals = (
+            Totals(job.count * job.keep)
+            if self._checkpoint is None
+            else self._checkpoint.resume(job)
+        )
         trials = Trials(job.seed, range(totals.done, job.count), self._threads, job.hindsight)
-        batches = None if self._remote is None else self._remote.batches(job.problem, job.players, trials)
+        batches = (
+            None if self._remote is None else self._remote.batches(job.problem, job.players, trials)
+        )
         return _Run(job, totals, trials, batches)
 
     def _finish(self, run: _Run) -> Report:

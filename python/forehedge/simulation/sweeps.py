@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.extras import data_frame

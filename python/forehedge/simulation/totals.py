@@ -73,7 +73,11 @@ class Totals:
     @classmethod
     def from_saved(cls, n_kept: int, fields: dict[str, Any], arrays: Arrays) -> Self:
         remarks = [
-            Remarks(each["guarantee"] and Guarantee(**each["guarantee"]), each["oracle"], tuple(each["notes"]))
+            Remarks(
+                each["guarantee"] and Guarantee(**each["guarantee"]),
+                each["oracle"],
+                tuple(each["notes"]),
+            )
             for each in fields["remarks"]
         ]
         no_trials = np.empty((len(remarks), 0))

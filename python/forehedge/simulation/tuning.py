@@ -13,8 +13,8 @@ from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.protocol import Guarantee, Policy, Problem
 from forehedge.simulation.grid import Point, point_text, points_of, taken_by
-from forehedge.simulation.printing import guarantee_text
 from forehedge.simulation.jobs import Job
+from forehedge.simulation.printing import guarantee_text
 from forehedge.simulation.scores import Score
 from forehedge.simulation.simulator import Simulator
 
@@ -124,7 +124,9 @@ def tune(
     split = len(problems) - min(max(kept_back, 1), len(problems) - 1)
     policies = [make_policy(**point) for point in points]
 
-    groups = [policies[at : at + _POLICIES_AT_ONCE] for at in range(0, len(points), _POLICIES_AT_ONCE)]
+    groups = [
+        policies[at : at + _POLICIES_AT_ONCE] for at in range(0, len(points), _POLICIES_AT_ONCE)
+    ]
 
     with Simulator(seed, threads, executor, checkpoint) as simulator:
         seed = simulator.seed
@@ -135,7 +137,10 @@ def tune(
             for group in groups
         )
         reports = list(simulator.reports(jobs))
-        scores, maximize = [score for each in reports for score in each.values()], reports[0].maximize
+        scores, maximize = (
+            [score for each in reports for score in each.values()],
+            reports[0].maximize,
+        )
         candidates = [
             _candidate(point, fitted, later, required, maximize)
             for point, fitted, later in zip(points, scores, scores[len(points) :], strict=False)
@@ -148,7 +153,9 @@ def tune(
     return Tuning(points[best], policies[best], held_out, candidates, counts, seed)
 
 
-def _candidate(point: Point, fitted: Score, later: Score, required: float | None, maximize: bool) -> Candidate:
+def _candidate(
+    point: Point, fitted: Score, later: Score, required: float | None, maximize: bool
+) -> Candidate:
     mine, theirs = fitted.guarantee, later.guarantee
     weakest = mine.weakest(theirs, maximize) if mine and theirs else None
     return Candidate(point, fitted, weakest, _meets(weakest, required, maximize))

@@ -104,7 +104,9 @@ class NamedColumns(ABC):
         at = self._index(column)
         cells, name = self._cells(at), f"{self.name}, column {self.headings[at]!r}"
         if not allow_blank:
-            return read_times(cells, name, day_first=day_first, place=lambda row: self._place(row, at))
+            return read_times(
+                cells, name, day_first=day_first, place=lambda row: self._place(row, at)
+            )
         filled = [row for row, cell in enumerate(cells) if not _is_blank(cell)]
         times = np.full(len(cells), np.datetime64("NaT", "us"))
         times[filled] = read_times(
@@ -129,7 +131,9 @@ class NamedColumns(ABC):
     def _matches(self, column: object) -> list[int]:
         exact = [at for at, heading in enumerate(self.headings) if heading == str(column)]
         plain = plain_name(column)
-        return exact or [at for at, each in enumerate(self._plain_headings) if plain and each == plain]
+        return exact or [
+            at for at, each in enumerate(self._plain_headings) if plain and each == plain
+        ]
 
     def _index(self, column: str) -> int:
         found = self._matches(column)

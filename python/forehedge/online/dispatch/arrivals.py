@@ -126,7 +126,11 @@ class Reader:
         else:
             patience = self._patience(time, default)
         has_own_reach = "reach" not in given
-        reach = self._optional("reach", math.inf) if has_own_reach else constant(setting.reach, len(time))
+        reach = (
+            self._optional("reach", math.inf)
+            if has_own_reach
+            else constant(setting.reach, len(time))
+        )
         value = self._values(is_worker)
         fields = Fields(time, *start, patience, reach, value, *end, trip_time)
         return Arrivals(fields, self._names(), ranks).in_order()

@@ -25,7 +25,6 @@ _MOST_DEFAULT_SQUARES = 1024
 _OUTLIERS = 0.005
 
 
-
 @dataclass(frozen=True)
 class Grid:
     """Squares in the plane, or in the plane that touches the Earth at `centre`, and slices of time.
@@ -80,7 +79,11 @@ def fitted_grid(
     if period is None and setting.timestamps:
         period = SECONDS_A_DAY
     start = float(time.min()) if period is None else 0.0
-    span = positive("period", period) if period is not None else float((time + patience).max() - start) or 1.0
+    span = (
+        positive("period", period)
+        if period is not None
+        else float((time + patience).max() - start) or 1.0
+    )
     slices = _DEFAULT_SLICES if step is None else max(1, round(span / positive("step", step)))
     shape = slices, max(1, math.ceil(height / cell)), max(1, math.ceil(width / cell))
     if math.prod(shape) > MAX_CELLS:
@@ -96,7 +99,9 @@ def _spread(coordinates: Floats) -> tuple[float, float]:
     """The middle and the width of most of them."""
     quartiles = np.quantile(coordinates, [0.25, 0.75])
     margin = 5 * (quartiles[1] - quartiles[0]) or math.inf
-    near = coordinates[(coordinates >= quartiles[0] - margin) & (coordinates <= quartiles[1] + margin)]
+    near = coordinates[
+        (coordinates >= quartiles[0] - margin) & (coordinates <= quartiles[1] + margin)
+    ]
     low, high = np.quantile(near, [_OUTLIERS, 1 - _OUTLIERS]).tolist()
     return (low + high) / 2, high - low
 

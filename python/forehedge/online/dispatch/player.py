@@ -55,7 +55,9 @@ class Player:
     def blame(self, request: int, worker: int, reason: str) -> NoReturn:
         self._refuse((self._requests[request].name, self._workers[worker].name), reason)
 
-    def _observation(self, time: float, arrival: tuple[bool, int] | None) -> Request | Worker | Tick:
+    def _observation(
+        self, time: float, arrival: tuple[bool, int] | None
+    ) -> Request | Worker | Tick:
         if arrival is None:
             return Tick(time)
         is_worker, at = arrival
@@ -67,7 +69,9 @@ class Player:
         if at not in self._last_job:
             return worker
         place: Any = self._requests[self._last_job[at]].destination
-        return worker._replace(time=time, place=place, patience=worker.time + worker.patience - time)
+        return worker._replace(
+            time=time, place=place, patience=worker.time + worker.patience - time
+        )
 
     def _id(self, ids: dict[Hashable, int], noun: str, name: Any, action: object) -> int:
         if not isinstance(name, Hashable) or isinstance(name, Request | Worker) or name not in ids:

@@ -29,7 +29,9 @@ def plot_timeline(
     """Everything is counted at the time when its request came."""
     if axes is None:
         pyplot = optional("matplotlib.pyplot", "plot()")
-        axes = pyplot.subplots(3, sharex=True, figsize=(7.5, 6), layout="constrained", height_ratios=[2, 1, 1])[1]
+        axes = pyplot.subplots(
+            3, sharex=True, figsize=(7.5, 6), layout="constrained", height_ratios=[2, 1, 1]
+        )[1]
     if np.shape(axes) != (3,):
         raise InputError("plot needs three axes, as from pyplot.subplots(3, sharex=True)")
     width = _bar_width(arrivals, timestamps)
@@ -40,7 +42,9 @@ def plot_timeline(
     per = f"in each {_span_text(width) if timestamps else f'{width:g}'}"
 
     top, middle, bottom = axes
-    top.stairs(np.histogram(arrivals, edges)[0], shown, fill=True, color=_MISSED, label="not served")
+    top.stairs(
+        np.histogram(arrivals, edges)[0], shown, fill=True, color=_MISSED, label="not served"
+    )
     top.stairs(counts, shown, fill=True, color=_SERVED, label="served")
     top.set_ylabel(f"requests {per}")
     top.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
@@ -81,11 +85,15 @@ def _bar_width(arrivals: Floats, timestamps: bool) -> float:
     bars = min(_MOST_BARS, len(arrivals) // _REQUESTS_A_BAR + 1)
     least = float(arrivals[-1] - arrivals[0]) / bars or 1.0
     if timestamps:
-        return next((span for span in _ROUND_SPANS if span >= least), math.ceil(least / 86_400) * 86_400)
+        return next(
+            (span for span in _ROUND_SPANS if span >= least), math.ceil(least / 86_400) * 86_400
+        )
     power = 10.0 ** math.floor(math.log10(least))
     return next(power * digit for digit in (1, 2, 3, 5, 10) if power * digit >= least)
 
 
 def _span_text(seconds: float) -> str:
-    size, unit = next(u for u in ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= u[0])
+    size, unit = next(
+        u for u in ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= u[0]
+    )
     return f"{seconds / size:g} {unit}"

@@ -71,7 +71,9 @@ class Problem(protocol.Problem):
         terms = {name: value for name, value in limits.items() if value is not None}
         terms |= {"speed": speed, "service": service, "cost": cost}
         source = Source(columns, worker_columns, day_first, layout)
-        self.setting, self._requests, given, self.guesses = read_sides(requests, workers, source, terms)
+        self.setting, self._requests, given, self.guesses = read_sides(
+            requests, workers, source, terms
+        )
         self._is_random = isinstance(given, int)
         start = self._requests.fields.time[0]
         self._workers = fleet(given, start, self.setting) if isinstance(given, int) else given
@@ -112,7 +114,9 @@ class Problem(protocol.Problem):
     def run(self, policies: Sequence[Policy], trials: Trials) -> Outcomes:
         rules = {at: each for at, each in enumerate(policies) if runs_in_rust(each, Rule)}
         sums = np.empty((5, len(policies), len(trials.numbers)))
-        sums[:, list(rules)] = self._run_rules([r._spec(self.setting) for r in rules.values()], trials)
+        sums[:, list(rules)] = self._run_rules(
+            [r._spec(self.setting) for r in rules.values()], trials
+        )
         for at in set(range(len(policies))) - set(rules):
             for column, trial in enumerate(trials.numbers):
                 sums[:, at, column] = self._play(policies[at], trials.seed, trial)[0]
@@ -125,7 +129,9 @@ class Problem(protocol.Problem):
             "empty_distance": distance,
         }
         hindsight = np.full(len(trials.numbers), self._hindsight) if trials.hindsight else None
-        remarks = [rules[at]._remarks(self) if at in rules else Remarks() for at in range(len(policies))]
+        remarks = [
+            rules[at]._remarks(self) if at in rules else Remarks() for at in range(len(policies))
+        ]
         is_bound = trials.hindsight and self.setting.speed is not None
         return Outcomes(revenue, hindsight, True, is_bound, measures, remarks)
 
@@ -148,7 +154,9 @@ class Problem(protocol.Problem):
         # Every trial is the same, and `simulate` asks for them batch after batch.
         known = {spec: self._results.get(spec) for spec in specs}
         missing = [spec for spec, sums in known.items() if sums is None]
-        known.update(zip(missing, self._log.run(missing, replace(trials, numbers=range(1))).T, strict=True))
+        known.update(
+            zip(missing, self._log.run(missing, replace(trials, numbers=range(1))).T, strict=True)
+        )
         self._results = known
         return np.array([known[spec] for spec in specs]).T.reshape(5, len(specs), 1)
 

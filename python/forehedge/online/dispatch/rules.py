@@ -35,7 +35,9 @@ class Rule(BuiltinRule):
     def _remarks(self, problem: Problem) -> Remarks:
         interval = getattr(self, "interval", None)
         if interval is not None and interval > problem._typical_patience:
-            return Remarks(notes=(f"its interval of {interval:g} outlasts most requests' patience",))
+            return Remarks(
+                notes=(f"its interval of {interval:g} outlasts most requests' patience",)
+            )
         return Remarks()
 
 
@@ -115,7 +117,9 @@ class Lookahead(Rule):
                 "use Lookahead.learn(past), or Values.constant(value, horizon)"
             )
         interval = self.values.interval if self.interval is None else self.interval
-        vars(self)["interval"] = positive("interval", Batched.interval if interval is None else interval)
+        vars(self)["interval"] = positive(
+            "interval", Batched.interval if interval is None else interval
+        )
         vars(self)["trust"] = real_number("trust", self.trust, 0, 1e6)
 
     @classmethod
@@ -149,7 +153,9 @@ class Lookahead(Rule):
             Sets the starts of a random fleet.
         """
         problems = past_problems(past)
-        interval = suitable_interval(problems) if interval is None else positive("interval", interval)
+        interval = (
+            suitable_interval(problems) if interval is None else positive("interval", interval)
+        )
         empty = Values._empty(problems, interval, cell, step, period, horizon)
         start = cls(empty, interval)._fields() | {"is_guarded": False}
         return cls(learned_values(problems, empty, json.dumps(start), replays, seed))

@@ -50,7 +50,9 @@ class _Roster:
         return name
 
     def to_json(self) -> list[Any]:
-        entries = [[at, name, None if end == math.inf else end] for at, (name, end) in self.by_id.items()]
+        entries = [
+            [at, name, None if end == math.inf else end] for at, (name, end) in self.by_id.items()
+        ]
         return [self.count, entries]
 
 
@@ -130,11 +132,17 @@ class Session(Saved):
         if patience is None:
             raise InputError("a request needs a patience: its own, or the setting's")
         place = setting._place("the place", request.place)
-        end = place if request.destination is None else setting._place("the destination", request.destination)
+        end = (
+            place
+            if request.destination is None
+            else setting._place("the destination", request.destination)
+        )
         patience = duration("the patience", patience)
         reach = setting.reach if request.reach is None else limit("the reach", request.reach)
         value = number("the value", request.value, -LARGEST, LARGEST)
-        trip_time = math.nan if request.trip_time is None else duration("the trip time", request.trip_time)
+        trip_time = (
+            math.nan if request.trip_time is None else duration("the trip time", request.trip_time)
+        )
         if self._requests.present(request.name, time) is not None:
             raise InputError(f"a request named {request.name!r} is already waiting")
         made = self._catch_up(time, False)
@@ -160,10 +168,10 @@ class Session(Saved):
             at, patience = known, workers.by_id[known][1] - time if patience is None else patience
             workers.enter(at, worker.name, _until(time, patience))
             self._core.lift_worker(at)
-        self._core.arrive(True, at, (time, *place, patience, reach, value, *place, 0.0), known is None)
+        self._core.arrive(
+            True, at, (time, *place, patience, reach, value, *place, 0.0), known is None
+        )
         return made + self._take_matches()
-
-    
 
     def _catch_up(self, time: float, is_inclusive: bool) -> list[Match]:
         self._core.catch_up(time, is_inclusive)
@@ -176,9 +184,20 @@ class Session(Saved):
             leaves = math.isnan(free_at)
             names = (
                 self._requests.remove(int(request)),
-                self._workers.remove(int(worker)) if leaves else self._workers.by_id[int(worker)][0],
+                self._workers.remove(int(worker))
+                if leaves
+                else self._workers.by_id[int(worker)][0],
             )
-            made.append(Match(*names, moment(time), distance, revenue, wait, None if leaves else moment(free_at)))
+            made.append(
+                Match(
+                    *names,
+                    moment(time),
+                    distance,
+                    revenue,
+                    wait,
+                    None if leaves else moment(free_at),
+                )
+            )
             self.served += 1
             self.earned += revenue
         return made

@@ -74,7 +74,9 @@ class Values:
         except ValueError as cause:
             if isinstance(cause, InputError):
                 raise
-            raise InputError(f"the table must have the shape {self.table.shape}, not {given.shape}") from cause
+            raise InputError(
+                f"the table must have the shape {self.table.shape}, not {given.shape}"
+            ) from cause
 
     def plot(self, time: Any = None, ax: Axes | None = None) -> Axes:
         """Draw a map of the values at a time, such as "18:00", or of their mean over all times."""
@@ -82,7 +84,9 @@ class Values:
             raise InputError("constant values have no map")
         if time is None:
             return plot_values(self.table.mean(axis=0), self.grid, "mean over time", ax)
-        slices = (Setting(timestamps=self.grid.timestamps)._time(time) - self.grid.start) / self.grid.step
+        slices = (
+            Setting(timestamps=self.grid.timestamps)._time(time) - self.grid.start
+        ) / self.grid.step
         at = math.floor(slices) % len(self.table) if self.grid.repeats else math.floor(slices)
         if not 0 <= at < len(self.table):
             end = self.grid.start + self.grid.step * len(self.table)
@@ -92,7 +96,9 @@ class Values:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the values as JSON, which later releases will open."""
         fields = asdict(self) | {"table": self.table.tolist(), "sources": sorted(self.sources)}
-        write_atomically(path, json.dumps({"format": _FORMAT, "version": _VERSION} | fields).encode())
+        write_atomically(
+            path, json.dumps({"format": _FORMAT, "version": _VERSION} | fields).encode()
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -104,7 +110,9 @@ class Values:
             if file["version"] != _VERSION:
                 raise InputError("it was saved by a later release; upgrade forehedge to open it")
             grid = file["grid"] and Grid(**file["grid"] | {"centre": tuple(file["grid"]["centre"])})
-            return cls(file["table"], file["horizon"], grid, file["interval"], frozenset(file["sources"]))
+            return cls(
+                file["table"], file["horizon"], grid, file["interval"], frozenset(file["sources"])
+            )
         except OSError as cause:
             raise InputError(f"cannot read {name}: {cause.strerror}") from cause
         except InputError as cause:
@@ -114,7 +122,13 @@ class Values:
 
     @classmethod
     def _empty(
-        cls, problems: list[Problem], interval: float, cell: Any, step: Any, period: Any, horizon: Any
+        cls,
+        problems: list[Problem],
+        interval: float,
+        cell: Any,
+        step: Any,
+        period: Any,
+        horizon: Any,
     ) -> Self:
         grid, shape = fitted_grid(problems, cell, step, period)
         if horizon is None:
@@ -132,7 +146,9 @@ class Values:
             raise InputError(f"the values were learned on {learned}, and these places are not")
         if self.grid is not None and self.grid.timestamps != setting.timestamps:
             learned = "timestamps" if self.grid.timestamps else "plain numbers"
-            raise InputError(f"the values were learned on times that are {learned}, and these are not")
+            raise InputError(
+                f"the values were learned on times that are {learned}, and these are not"
+            )
 
     def _covers(self, sorted_times: Floats) -> bool:
         if self.grid is None or self.grid.repeats:

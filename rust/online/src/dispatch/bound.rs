@@ -12,6 +12,9 @@ use crate::game::Pace;
 
 const STEPS: usize = 150;
 
+/// More than rounding can have taken off the sums.
+const ROUNDING: f64 = 1.0 + 1e-9;
+
 /// A request, with times counted in slices from the first.
 struct Job {
     value: f64,
@@ -85,7 +88,7 @@ pub fn of_fleet_size(log: &Log, stop: &Stop) -> Result<f64> {
                 (prices[at] + *step * (excess / fleet[at].max(1.0)).clamp(-1.0, 1.0)).max(0.0);
         }
     }
-    Ok(best)
+    Ok(everything.min(best * ROUNDING))
 }
 
 /// The price of each slice, and the sum of those before it.
