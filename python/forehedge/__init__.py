@@ -7,7 +7,7 @@ from forehedge._core import __version__
 from forehedge.errors import Error, InputError, LimitError
 
 if TYPE_CHECKING:
-    from forehedge import adp, assignment, inference, online, reference, warmstart
+    from forehedge import adp, assignment, forecast, inference, online, reference, warmstart
     from forehedge.assignment import assign
     from forehedge.checks import check
     from forehedge.inference import read_network
@@ -25,6 +25,7 @@ __all__ = [
     "assign",
     "assignment",
     "check",
+    "forecast",
     "inference",
     "online",
     "read_network",
