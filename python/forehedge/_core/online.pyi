@@ -81,11 +81,9 @@ class MatchingSession:
 @final
 class MatchingProblem:
     def __new__(
-        cls,
-        source: _Source,
-        capacities: _Counts,
-        prediction: _Floats | None,
-        noise: NoiseModel | None,
+        cls, source: _Source, capacities: _Counts) -> MatchingProblem: ...
+    def with_prediction(
+        self, prediction: _Floats | None, noise: NoiseModel | None
     ) -> MatchingProblem: ...
     def run(self, policies: Sequence[object], request: Trials) -> _Floats: ...
     def replay(
@@ -130,6 +128,11 @@ class Game:
     def run(self, rules: str, figures: int, request: Trials) -> _Floats: ...
     def run_into(self, tally: Tally, rules: str, request: Trials) -> None: ...
     def draw(self, seed: int, trial: int) -> dict[str, _Floats]: ...
+
+@final
+class Games:
+    def __new__(cls, games: list[Game]) -> Games: ...
+    def run(self, rules: tuple[list[str], _Counts], figures: int, request: Trials) -> _Floats: ...
 
 @final
 class SecretarySession:

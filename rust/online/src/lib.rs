@@ -9,6 +9,7 @@ pub mod caching;
 pub mod distribution;
 pub mod forest;
 pub mod game;
+pub mod in_turn;
 pub mod matching;
 mod math;
 pub mod noise;

@@ -112,6 +112,24 @@ pub fn to_normals(draws: &mut [f64]) {
     }
 }
 
+/// Sets each entry from its index, several vectors at a time. A hash is one long chain of steps, and
+/// the processor overlaps such chains only if they stand side by side.
+#[inline(always)]
+pub fn fill(row: &mut [f64], entry_at: impl Fn(usize) -> f64) {
+    const TOGETHER: usize = 32;
+    let (whole, rest) = row.as_chunks_mut::<TOGETHER>();
+    for (at, entry) in (whole.len() * TOGETHER..).zip(rest) {
+        *entry = entry_at(at);
+    }
+    for (number, part) in whole.iter_mut().enumerate() {
+        for (lane, entry) in part.iter_mut().enumerate() {
+            *entry = entry_at(number * TOGETHER + lane);
+        }
+        // Without this the compiler makes its vectors across the parts, and has to transpose them.
+        std::hint::black_box(part);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use forehedge_runtime::random::Stream;

@@ -36,6 +36,13 @@ pub fn unit_interval(bits: u64) -> f64 {
     f64::from_bits(1f64.to_bits() | (bits >> 12)) - 1.0
 }
 
+/// Random bits as a number in `0..count`, without the 128-bit product that SIMD lacks.
+#[inline(always)]
+pub fn index_below(bits: u64, count: u32) -> u32 {
+    let count = u64::from(count);
+    (((bits >> 32) * count + (((bits & 0xFFFF_FFFF) * count) >> 32)) >> 32) as u32
+}
+
 impl Stream {
     #[inline(always)]
     pub fn new(seed: u64, trial: u64, purpose: Purpose) -> Self {
@@ -83,11 +90,10 @@ impl Stream {
         ((u128::from(self.bits()) * count as u128) >> 64) as usize
     }
 
-    /// The same draw as [`below`](Self::below), without the 128-bit product that SIMD lacks.
+    /// The same draw as [`below`](Self::below), in a form that suits SIMD.
     #[inline(always)]
     pub fn below_u32(&mut self, count: u32) -> u32 {
-        let (bits, count) = (self.bits(), u64::from(count));
-        (((bits >> 32) * count + (((bits & 0xFFFF_FFFF) * count) >> 32)) >> 32) as u32
+        index_below(self.bits(), count)
     }
 
     /// Standard normal, by the Box–Muller transform.

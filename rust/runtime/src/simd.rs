@@ -4,6 +4,7 @@
 //! `dispatch!(simd::level(), simd => kernel(simd, ...))`. Whatever it calls must be inlined too,
 //! or it is compiled without the wider instructions.
 
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -54,4 +55,35 @@ pub fn choose(name: &str) -> Result<()> {
 #[inline(always)]
 pub const fn padded(len: usize) -> usize {
     len.next_multiple_of(LANES)
+}
+
+/// Rows of zeros that start on a cache line. A vector that straddles two takes twice as long to
+/// store, and a load cannot take it over from that store.
+pub struct AlignedRows<const WIDTH: usize> {
+    numbers: Vec<f64>,
+    used: Range<usize>,
+}
+
+impl<const WIDTH: usize> AlignedRows<WIDTH> {
+    pub fn new(len: usize) -> Self {
+        let numbers = vec![0.0; len * WIDTH + LANES];
+        let start = numbers.as_ptr().align_offset(64).min(LANES);
+        Self { numbers, used: start..start + len * WIDTH }
+    }
+}
+
+impl<const WIDTH: usize> Deref for AlignedRows<WIDTH> {
+    type Target = [[f64; WIDTH]];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        self.numbers[self.used.clone()].as_chunks().0
+    }
+}
+
+impl<const WIDTH: usize> DerefMut for AlignedRows<WIDTH> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.numbers[self.used.clone()].as_chunks_mut().0
+    }
 }

@@ -189,13 +189,11 @@ impl Tally {
     }
 }
 
-/// The entries from `start` on as a vector, with `padding` past the end.
+/// A row's whole vectors, and its last entries padded with a number that fails every comparison.
 #[inline(always)]
-fn vector_at<S: Simd>(simd: S, row: &[f64], start: usize, padding: f64) -> f64x8<S> {
-    match row.get(start..start + LANES) {
-        Some(whole) => f64x8::from_slice(simd, whole),
-        None => f64x8::from_fn(simd, |lane| row.get(start + lane).copied().unwrap_or(padding)),
-    }
+fn vectors(row: &[f64]) -> (&[[f64; LANES]], [f64; LANES]) {
+    let (whole, rest) = row.as_chunks();
+    (whole, std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f64::NAN)))
 }
 
 #[inline(always)]
@@ -203,15 +201,16 @@ fn ratios_of<S: Simd>(simd: S, values: &[f64], hindsight: &[f64], maximize: bool
     let sign = if maximize { 1.0 } else { -1.0 };
     let (zero, none) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, f64::INFINITY));
     let (mut sum, mut worst, mut optimal) = (zero, none, zero);
-    for start in (0..values.len()).step_by(LANES) {
-        // Every comparison with the padding is false.
-        let value = vector_at(simd, values, start, f64::NAN);
-        let best = vector_at(simd, hindsight, start, f64::NAN);
-        let (counts, ratio) = (best.simd_gt(zero), value / best);
-        sum += counts.select(ratio, zero);
-        worst = worst.min(counts.select(ratio * sign, none));
-        let is_optimal = ((best - value) * sign).simd_le(best.abs() * OPTIMAL_WITHIN);
-        optimal += is_optimal.select(zero + 1.0, zero);
+    let ((values, last_value), (hindsight, last_best)) = (vectors(values), vectors(hindsight));
+    for (values, hindsight) in [(values, hindsight), (&[last_value], &[last_best])] {
+        for (&value, &best) in values.iter().zip(hindsight) {
+            let (value, best) = (f64x8::load_array(simd, value), f64x8::load_array(simd, best));
+            let (counts, ratio) = (best.simd_gt(zero), value / best);
+            sum = counts.select(sum + ratio, sum);
+            worst = counts.select(worst.min(ratio * sign), worst);
+            let is_optimal = ((best - value) * sign).simd_le(best.abs() * OPTIMAL_WITHIN);
+            optimal = is_optimal.select(optimal + 1.0, optimal);
+        }
     }
     Ratios {
         sum: sum.to_array().iter().sum(),

@@ -1,21 +1,23 @@
 //! The trial loop: hands ranges of trials to workers and collects what each trial scored.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use crate::simd::LANES;
-use crate::tally::{BLOCK, Summary, Tally};
+use crate::simd::AlignedRows;
+use crate::tally::{BLOCK, Layout, Summary, Tally};
 use crate::{Result, Stop, memory, threads};
 
-/// Small enough pieces that threads finish together, few enough that handing them out is free.
-const PIECES_PER_THREAD: usize = 64;
+/// A piece is this fraction of a thread's share of what is left. So the last pieces are small and
+/// threads finish together, yet there are few enough that handing them out is free.
+const PIECES_OF_A_SHARE: usize = 8;
 
 /// With fewer whole blocks than this for each thread, sharing out blocks would leave threads idle.
 const LEAST_BLOCKS_PER_THREAD: usize = 16;
 
-/// The most numbers held in the summaries of blocks that wait to be merged.
-const MOST_WAITING: usize = 1 << 17;
+/// The most numbers in the summaries of one piece, which wait there to be merged.
+const MOST_WAITING: usize = 1 << 10;
 
 /// The trials `first, first + step, ...` of the experiment that `seed` names.
 #[derive(Clone, Copy, Debug)]
@@ -49,11 +51,20 @@ impl Trials {
 /// What it writes must depend on the seed and the trial alone, never on the trials it ran before.
 pub trait Worker {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()>;
+
+    /// The trials that it runs side by side. Fewer take about as long.
+    fn width(&self) -> usize {
+        1
+    }
 }
 
 impl<W: Worker + ?Sized> Worker for Box<W> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
         (**self).run(trials, figures, stop)
+    }
+
+    fn width(&self) -> usize {
+        (**self).width()
     }
 }
 
@@ -76,23 +87,29 @@ pub fn run<W: Worker>(
         return Ok(table);
     }
 
-    let piece_len = trials.count.div_ceil(threads * PIECES_PER_THREAD);
-    let mut cutters: Vec<_> = rows.into_iter().map(|row| row.chunks_mut(piece_len)).collect();
-    let pieces = Mutex::new((0..trials.count).step_by(piece_len).map(|offset| {
-        let figures: Vec<&mut [f64]> = cutters.iter_mut().filter_map(Iterator::next).collect();
-        (Trials { first: trials.nth(offset), count: figures[0].len(), ..trials }, figures)
-    }));
-    let next_piece = || pieces.lock().expect("cutting cannot panic").next();
+    let waiting = Mutex::new(rows);
+    let next_piece = |width: usize| {
+        let mut rows = waiting.lock().expect("cutting cannot panic");
+        let left = rows[0].len();
+        let len = piece_of(left, threads).next_multiple_of(width);
+        let piece = trials.part(trials.count - left, len.min(trials.count.div_ceil(threads)));
+        let figures = rows.iter_mut().filter_map(|row| row.split_off_mut(..piece.count));
+        (left > 0).then(|| (piece, figures.collect::<Vec<_>>()))
+    };
     threads::in_pool(threads, stop, || {
         (0..threads.min(trials.count)).into_par_iter().try_for_each(|_| {
             let mut worker = make_worker()?;
-            while let Some((piece, mut figures)) = next_piece() {
+            while let Some((piece, mut figures)) = next_piece(worker.width()) {
                 worker.run(piece, &mut figures, stop)?;
             }
             Ok(())
         })
     })?;
     Ok(table)
+}
+
+fn piece_of(left: usize, threads: usize) -> usize {
+    left.div_ceil(threads * PIECES_OF_A_SHARE)
 }
 
 /// Adds the trials to `tally`, with the same result as adding the rows of [`run`].
@@ -107,46 +124,90 @@ pub fn run_into<W: Worker>(
     stop: &Stop,
     make_worker: impl Fn() -> Result<W> + Sync,
 ) -> Result<()> {
-    let layout = tally.layout();
-    let n_figures = layout.figures() + usize::from(!layout.has_hindsight);
-    let is_tallied = |figure: usize| layout.has_hindsight || figure != layout.policies;
-    let most_blocks = (MOST_WAITING / n_figures.pow(2)).max(LEAST_BLOCKS_PER_THREAD * threads);
-    let mut done = 0;
-    while done < trials.count {
-        let blocks = ((trials.count - done) / BLOCK).min(most_blocks);
-        let head = tally.until_block_ends();
-        if head > 0 || blocks < LEAST_BLOCKS_PER_THREAD * threads {
-            let part = trials.part(done, if head > 0 { head } else { trials.count });
-            let table = run(part, n_figures, threads, stop, &make_worker)?;
-            let rows = table.chunks(part.count).enumerate().filter(|row| is_tallied(row.0));
-            tally.add(&rows.map(|row| row.1).collect::<Vec<_>>());
-            done += part.count;
-            continue;
-        }
-        let mut summaries: Vec<Option<Summary>> = vec![None; blocks];
-        let piece_len = blocks.div_ceil(threads * PIECES_PER_THREAD);
-        let pieces = Mutex::new(summaries.chunks_mut(piece_len).enumerate());
-        let next_piece = || pieces.lock().expect("cutting cannot panic").next();
-        on_each_thread(threads, stop, || {
-            let (mut worker, mut table) =
-                (make_worker()?, memory::filled(0.0, n_figures * BLOCK + LANES)?);
-            // Rows start on a cache line, or every vector would straddle two.
-            let start = table.as_ptr().align_offset(64).min(LANES);
-            let mut rows: Vec<&mut [f64]> = table[start..].chunks_exact_mut(BLOCK).collect();
-            while let Some((piece, slots)) = next_piece() {
-                for (block, slot) in (piece * piece_len..).zip(slots) {
-                    worker.run(trials.part(done + block * BLOCK, BLOCK), &mut rows, stop)?;
-                    let tallied = rows.iter_mut().enumerate().filter(|row| is_tallied(row.0));
-                    let mut tallied: Vec<_> = tallied.map(|row| &mut **row.1).collect();
-                    *slot = Some(Summary::of_block(layout, &mut tallied));
-                }
-            }
-            Ok(())
-        })?;
-        summaries.iter().flatten().for_each(|summary| tally.add_block(summary));
-        done += blocks * BLOCK;
+    let head = trials.part(0, tally.until_block_ends());
+    let blocks = (trials.count - head.count) / BLOCK;
+    if blocks < LEAST_BLOCKS_PER_THREAD * threads {
+        return add_rows(tally, trials, threads, stop, &make_worker);
     }
+    let middle = trials.part(head.count, blocks * BLOCK);
+    let tail = trials.part(head.count + middle.count, BLOCK);
+    add_rows(tally, head, threads, stop, &make_worker)?;
+    add_blocks(tally, middle, threads, stop, &make_worker)?;
+    add_rows(tally, tail, threads, stop, &make_worker)
+}
+
+fn figures_written(layout: Layout) -> usize {
+    layout.figures() + usize::from(!layout.has_hindsight)
+}
+
+/// Of the rows that workers write, those that a tally takes.
+fn tallied<T>(layout: Layout, rows: impl Iterator<Item = T>) -> Vec<T> {
+    let is_tallied = |figure: usize| layout.has_hindsight || figure != layout.policies;
+    rows.enumerate().filter(|row| is_tallied(row.0)).map(|row| row.1).collect()
+}
+
+fn add_rows<W: Worker>(
+    tally: &mut Tally,
+    trials: Trials,
+    threads: usize,
+    stop: &Stop,
+    make_worker: impl Fn() -> Result<W> + Sync,
+) -> Result<()> {
+    let table = run(trials, figures_written(tally.layout()), threads, stop, make_worker)?;
+    tally.add(&tallied(tally.layout(), table.chunks(trials.count.max(1))));
     Ok(())
+}
+
+fn add_blocks<W: Worker>(
+    tally: &mut Tally,
+    trials: Trials,
+    threads: usize,
+    stop: &Stop,
+    make_worker: impl Fn() -> Result<W> + Sync,
+) -> Result<()> {
+    let (layout, blocks) = (tally.layout(), trials.count / BLOCK);
+    let longest = MOST_WAITING.div_ceil(figures_written(layout).pow(2));
+    let waiting = Mutex::new(0..blocks);
+    let next_piece = || {
+        let mut left = waiting.lock().expect("cutting cannot panic");
+        let piece = left.start..left.start + piece_of(left.len(), threads).min(longest);
+        left.start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    };
+    let merger = Mutex::new(Merger { tally, merged: 0, early: BTreeMap::new() });
+    on_each_thread(threads, stop, || {
+        let mut worker = make_worker()?;
+        let mut table = AlignedRows::<BLOCK>::new(figures_written(layout));
+        let mut rows: Vec<&mut [f64]> = table.iter_mut().map(|row| &mut row[..]).collect();
+        while let Some(piece) = next_piece() {
+            let mut summaries = Vec::with_capacity(piece.len());
+            for block in piece.clone() {
+                worker.run(trials.part(block * BLOCK, BLOCK), &mut rows, stop)?;
+                let mut figures = tallied(layout, rows.iter_mut().map(|row| &mut **row));
+                summaries.push(Summary::of_block(layout, &mut figures));
+            }
+            merger.lock().expect("merging cannot panic").add(piece.start, summaries);
+        }
+        Ok(())
+    })
+}
+
+/// Puts blocks into a tally in their own order, whichever thread finishes first.
+struct Merger<'a> {
+    tally: &'a mut Tally,
+    merged: usize,
+    /// By the number of their first block.
+    early: BTreeMap<usize, Vec<Summary>>,
+}
+
+impl Merger<'_> {
+    fn add(&mut self, first_block: usize, summaries: Vec<Summary>) {
+        self.early.insert(first_block, summaries);
+        while let Some(summaries) = self.early.remove(&self.merged) {
+            summaries.iter().for_each(|summary| self.tally.add_block(summary));
+            self.merged += summaries.len();
+        }
+    }
 }
 
 fn on_each_thread(threads: usize, stop: &Stop, job: impl Fn() -> Result<()> + Sync) -> Result<()> {
@@ -159,7 +220,6 @@ fn on_each_thread(threads: usize, stop: &Stop, job: impl Fn() -> Result<()> + Sy
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tally::Layout;
 
     struct TrialNumbers;
 

@@ -114,6 +114,8 @@ class Problem(Trace):
     ) -> None:
         self.setting = Setting(size)
         self._requests, self._pages = _numbered(requests)
+        # Rust reads it in place.
+        self._requests.flags.writeable = False
         self._set_prediction(prediction, noise, len(self._requests))
         self._is_fixed = not self.noise
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.matrices import Matrix, as_matrix
-from forehedge.online.matching.prediction import Prediction
+from forehedge.online.matching.prediction import Prediction, sources_of
 from forehedge.online.matching.setting import Setting
 from forehedge.online.matching.simulated import Simulated
-from forehedge.online.noise import Noise
+from forehedge.online.noise import Noise, as_noise
 from forehedge.online.policies import is_shuffled
 
 if TYPE_CHECKING:
@@ -112,6 +112,17 @@ class Problem(Simulated):
         """The weights with their labels, in a form that `Problem` takes."""
         labels = self.setting.labels
         return Matrix(self.weights, self._arrival_names, labels.names if labels.are_named else None)
+
+    def with_prediction(self, prediction: Any, noise: Noise | float | None = None) -> Self:
+        """The same instance with this prediction. The two share their weights and their optimum."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        vars(other).pop("_known_error", None)
+        known = self.setting
+        other.setting = Setting(known.labels, known.capacities, known.arrivals, prediction)
+        other.noise, other._prediction_sources = as_noise(noise), sources_of(prediction)
+        other._core = other._build(self._core)
+        return other
 
     def optimum(self) -> Optimum:
         """The best matching in hindsight."""

@@ -37,11 +37,10 @@ class Simulated(protocol.Problem):
         vars(self).update(state)
         self._core = self._build()
 
-    def _build(self) -> MatchingProblem:
+    def _build(self, plain: MatchingProblem | None = None) -> MatchingProblem:
         noise = None if self.noise is None else self.noise.model()
-        return MatchingProblem(
-            self._source, self.setting.capacities, self.setting.prediction, noise
-        )
+        plain = plain or MatchingProblem(self._source, self.setting.capacities)
+        return plain.with_prediction(self.setting.prediction, noise)
 
     def run(self, policies: Sequence[Policy], trials: Trials) -> Outcomes:
         figures = self._core.run(list(map(self._contestant, policies)), trials)

@@ -1,11 +1,13 @@
 //! Building and simulating every problem but matching. Python has checked the arguments.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use forehedge_online::budgets::{self, Advice, PriceSolver, Queries};
 use forehedge_online::caching::{self, Predictions};
 use forehedge_online::forest::{self, Edge, Graph};
 use forehedge_online::game::{self, from_json};
+use forehedge_online::in_turn::InTurn;
 use forehedge_online::noise::Forecast;
 use forehedge_online::rental;
 use forehedge_online::scheduling::{self, Completion, Jobs, Makespan, Sizes};
@@ -21,6 +23,7 @@ use crate::runtime::Tally;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Game>()?;
+    module.add_class::<Games>()?;
     module.add_function(wrap_pyfunction!(heaviest_forest, module)?)?;
     module.add_function(wrap_pyfunction!(least_makespan, module)?)?;
     module.add_function(wrap_pyfunction!(least_misses, module)?)?;
@@ -33,6 +36,27 @@ type Column<'py, T> = Bound<'py, PyArray1<T>>;
 
 fn copied<T: Element + Copy>(array: &PyReadonlyArray1<T>) -> Outcome<Vec<T>> {
     Ok(row_major(array)?.to_vec())
+}
+
+/// The entries of an array that Python keeps private and read-only.
+struct Lent {
+    entries: &'static [u32],
+    _owner: Py<PyArray1<u32>>,
+}
+
+impl Lent {
+    fn new(array: &Counts) -> Outcome<Self> {
+        // SAFETY: the owner keeps the entries alive, nothing writes to them or resizes the array,
+        // and they are only handed out for as long as `self` lives.
+        let entries = unsafe { &*std::ptr::from_ref(row_major(array)?) };
+        Ok(Self { entries, _owner: (**array).clone().unbind() })
+    }
+}
+
+impl AsRef<[u32]> for Lent {
+    fn as_ref(&self) -> &[u32] {
+        self.entries
+    }
 }
 
 /// The given predictions and the noise.
@@ -169,7 +193,7 @@ impl Game {
             (.., true) => Predictions::Exact,
             _ => Predictions::None,
         };
-        let requests = copied(&requests)?;
+        let requests = Arc::new(Lent::new(&requests)?);
         Ok(Self(Box::new(caching::Problem::new(
             requests,
             popularity,
@@ -213,6 +237,35 @@ impl Game {
     ) -> Outcome<HashMap<&'static str, Column<'py, f64>>> {
         let draw = py.detach(|| self.0.draw(seed, trial))?;
         Ok(draw.into_iter().map(|(name, numbers)| (name, numbers.into_pyarray(py))).collect())
+    }
+}
+
+/// Games that the trials take in turn.
+#[pyclass(frozen)]
+struct Games(Vec<Py<Game>>);
+
+#[pymethods]
+impl Games {
+    #[new]
+    fn new(games: Vec<Py<Game>>) -> Self {
+        Self(games)
+    }
+
+    /// `rules` holds the distinct lists of rules, and the index of each game's among those.
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        rules: (Vec<String>, Counts),
+        figures: usize,
+        request: Request,
+    ) -> Outcome<Bound<'py, PyArray2<f64>>> {
+        let (trials, threads) = (request.trials(), threads::count(request.threads)?);
+        let (lists, chosen) = (rules.0, row_major(&rules.1)?);
+        let games =
+            self.0.iter().zip(chosen).map(|(game, &at)| (&*game.get().0, &*lists[at as usize]));
+        let in_turn = InTurn { games: games.collect(), hindsight: request.hindsight };
+        let table = interruptible(py, |stop| in_turn.run(trials, figures, threads, stop))?;
+        Ok(table.into_pyarray(py).reshape([figures, trials.count])?)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use forehedge_assignment::Row;
 use forehedge_online::matching::{
-    self, Family, Hindsight, Instances, Policy, Problem, Rule, Setting, Stock, Weights,
+    self, Family, Instances, Policy, Problem, Rule, Setting, Stock, Weights,
 };
-use forehedge_runtime::{Error, Result, Stop, require};
+use forehedge_runtime::{Result, Stop, require};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
 };
@@ -76,34 +76,22 @@ impl Source<'_> {
 #[pyclass(frozen)]
 struct MatchingProblem(Problem);
 
-impl MatchingProblem {
-    fn weights(&self) -> Result<&Weights> {
-        self.0
-            .fixed_weights()
-            .ok_or_else(|| Error::Input("a family has no fixed weights; sample it first".into()))
-    }
-
-    fn solved(&self, stop: &Stop) -> Result<Hindsight> {
-        let mut hindsight = Hindsight::default();
-        hindsight.solve(self.weights()?.rows(), self.0.capacities(), stop)?;
-        Ok(hindsight)
-    }
-}
-
 #[pymethods]
 impl MatchingProblem {
     #[new]
-    fn new(
-        py: Python<'_>,
-        source: Source,
-        capacities: PyReadonlyArray1<u32>,
+    fn new(py: Python<'_>, source: Source, capacities: PyReadonlyArray1<u32>) -> Outcome<Self> {
+        let capacities = row_major(&capacities)?.to_vec();
+        let instances = source.instances(py, capacities.len())?;
+        Ok(Self(Problem::new(instances, capacities)?))
+    }
+
+    fn with_prediction(
+        &self,
         prediction: Option<PyReadonlyArray1<f64>>,
         noise: Option<&NoiseModel>,
     ) -> Outcome<Self> {
-        let capacities = row_major(&capacities)?.to_vec();
         let prediction = prediction.as_ref().map(row_major).transpose()?.map(<[f64]>::to_vec);
-        let instances = source.instances(py, capacities.len())?;
-        Ok(Self(Problem::new(instances, capacities, prediction, noise.map(|model| model.0))?))
+        Ok(Self(self.0.with_prediction(prediction, noise.map(|model| model.0))?))
     }
 
     fn run<'py>(
@@ -153,13 +141,13 @@ impl MatchingProblem {
     /// The optimum's value, its (arrival, resource, weight) triples, and the exact prediction.
     #[expect(clippy::type_complexity, reason = "a tuple is what Python receives")]
     fn optimum(&self, py: Python<'_>) -> Outcome<(f64, Vec<(usize, usize, f64)>, Vec<f64>)> {
-        let hindsight = interruptible(py, |stop| self.solved(stop))?;
-        Ok((hindsight.value(), hindsight.pairs().collect(), hindsight.prediction()))
+        let optimum = interruptible(py, |stop| self.0.optimum(stop))?;
+        Ok((optimum.value(), optimum.pairs().collect(), optimum.prediction()))
     }
 
     fn hindsight_prices(&self, py: Python<'_>) -> Outcome<Vec<f64>> {
-        let weights = self.weights()?;
-        interruptible(py, |stop| self.solved(stop)?.prices(|arrival| weights.row(arrival), stop))
+        let weights = self.0.weights()?;
+        interruptible(py, |stop| self.0.optimum(stop)?.prices(|arrival| weights.row(arrival), stop))
     }
 
     fn evenness(&self) -> (bool, bool) {
@@ -167,7 +155,7 @@ impl MatchingProblem {
     }
 
     fn fingerprint(&self, py: Python<'_>) -> Outcome<u64> {
-        let weights = self.weights()?;
+        let weights = self.0.weights()?;
         Ok(py.detach(|| weights.fingerprint()))
     }
 }
@@ -180,7 +168,7 @@ fn learn_matching_prices(
     arrivals: Option<usize>,
 ) -> Outcome<(Vec<f64>, f64)> {
     let past =
-        past.iter().map(|problem| Ok((problem.get().weights()?, problem.get().0.capacities())));
+        past.iter().map(|problem| Ok((problem.get().0.weights()?, problem.get().0.capacities())));
     let past = past.collect::<Result<Vec<_>>>()?;
     let learned = interruptible(py, |stop| matching::learn_prices(&past, arrivals, stop))?;
     Ok((learned.prices, learned.shrink))

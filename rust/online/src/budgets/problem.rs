@@ -105,6 +105,7 @@ impl Game for Problem {
         let start = |rule| Session::new(rule, &self.budgets);
         let (charged, surpluses) = self.bound_terms();
         let listed = self.kinds.iter().fold(charged, |sum, &kind| sum + surpluses[kind as usize]);
+        let most_bids = self.starts.windows(2).map(|ends| ends[1] - ends[0]).max();
         Ok(Box::new(Simulation {
             problem: self,
             sessions: from_json::<Vec<Rule>>(rules)?.into_iter().map(start).collect(),
@@ -112,6 +113,7 @@ impl Game for Problem {
             charged,
             surpluses,
             listed,
+            stride: Pace::STEPS.div_ceil(1 + most_bids.unwrap_or(0)),
             pace: Pace::default(),
         }))
     }
@@ -132,6 +134,8 @@ struct Simulation<'a> {
     surpluses: Vec<f64>,
     /// The bound when each entry comes once.
     listed: f64,
+    /// The queries between two looks at the stop flag.
+    stride: usize,
     pace: Pace,
 }
 
@@ -144,11 +148,15 @@ impl Worker for Simulation<'_> {
             self.pace.advance(1 + problem.budgets.len() + trial.entries.len(), stop)?;
             for (session, row) in self.sessions.iter_mut().zip(&mut *figures) {
                 session.begin();
-                for (position, &entry) in trial.entries.iter().enumerate() {
-                    let advice = trial.advice.get(position).copied().filter(|&to| to != NO_ADVICE);
-                    let bids = problem.bids_of(kind(entry));
-                    session.offer(bids, advice, &*problem.solver)?;
-                    self.pace.advance(bids.len(), stop)?;
+                for (start, part) in
+                    (0..).step_by(self.stride).zip(trial.entries.chunks(self.stride))
+                {
+                    let queries = (start..).zip(part).map(|(position, &entry)| {
+                        let advice = trial.advice.get(position).filter(|&&to| to != NO_ADVICE);
+                        (problem.bids_of(kind(entry)), advice.copied())
+                    });
+                    session.offer_all(queries, &*problem.solver)?;
+                    self.pace.advance(part.len() * (Pace::STEPS / self.stride), stop)?;
                 }
                 row[index] = session.earned;
             }

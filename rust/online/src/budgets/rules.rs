@@ -24,6 +24,97 @@ pub(super) enum Rule {
     Learning { warmup: usize, arrivals: usize, skip_spent: bool },
 }
 
+/// How a rule turns the state of a budget into a level, and a bid at that level into a score.
+#[derive(Clone, Copy)]
+enum Scoring<'a> {
+    Payment,
+    Discounted { boost: f64, advised: bool },
+    Priced { prices: &'a [f64], skip_spent: bool },
+}
+
+impl<'a> Scoring<'a> {
+    fn of(rule: &Rule, prices: Option<&'a [f64]>) -> Self {
+        match (rule, prices) {
+            (Rule::Greedy, _) => Self::Payment,
+            (&Rule::Balance { boost, advised }, _) => Self::Discounted { boost, advised },
+            (_, None) => Self::Discounted { boost: 1.0, advised: false },
+            (
+                &(Rule::Prices { skip_spent, .. } | Rule::Learning { skip_spent, .. }),
+                Some(prices),
+            ) => Self::Priced { prices, skip_spent },
+        }
+    }
+
+    #[inline(always)]
+    fn level(self, advertiser: usize, left: f64, budget: f64) -> f64 {
+        match self {
+            Self::Payment => left,
+            Self::Discounted { .. } | Self::Priced { skip_spent: true, .. } if left <= 0.0 => 0.0,
+            Self::Discounted { boost, .. } => 1.0 - math::exp(-boost * (left / budget)),
+            Self::Priced { prices, .. } => 1.0 - prices[advertiser],
+        }
+    }
+
+    #[inline(always)]
+    fn score(self, (advertiser, bid): (u32, f64), levels: &[f64]) -> f64 {
+        let level = levels[advertiser as usize];
+        if let Self::Payment = self { bid.min(level) } else { bid * level }
+    }
+
+    /// The winner among `bids`, if any scores above 0.
+    #[inline(always)]
+    fn choose(self, (bids, advice): Query, levels: &[f64]) -> Option<(u32, f64)> {
+        // Scores are at least 0, so their bits order as they do, and integers select without a branch.
+        let (mut best, mut top) = (0, 0);
+        for (at, &bid) in bids.iter().enumerate() {
+            let score = self.score(bid, levels).to_bits() as i64;
+            best = select_unpredictable(score > top, at, best);
+            top = top.max(score);
+        }
+        if let (Self::Discounted { boost, advised: true }, Some(advice)) = (self, advice) {
+            let at = bids.iter().filter(|bid| bid.0 < advice).count();
+            if let Some(&bid) = bids.get(at) {
+                let is_close = boost * self.score(bid, levels) >= f64::from_bits(top as u64);
+                best = select_unpredictable((bid.0 == advice) & is_close, at, best);
+            }
+        }
+        (top > 0).then(|| bids[best])
+    }
+}
+
+/// A query's bids, and the advertiser who is advised for it.
+type Query<'a> = (&'a Bids, Option<u32>);
+
+/// What a query changes in a session. As a local, its fields can stay in registers.
+struct Books<'a> {
+    budgets: &'a [f64],
+    remaining: &'a mut [f64],
+    levels: &'a mut [f64],
+    offers: usize,
+    earned: f64,
+    last: Option<u32>,
+}
+
+impl Books<'_> {
+    #[inline(always)]
+    fn enter<'a>(&mut self, scoring: Scoring, mut queries: impl Iterator<Item = Query<'a>>) {
+        // Fetched one ahead, so that the number of a query's bids is known without a wait.
+        let mut next = queries.next();
+        while let Some(query) = next {
+            next = queries.next();
+            let winner = scoring.choose(query, self.levels);
+            if let Some((advertiser, bid)) = winner {
+                let at = advertiser as usize;
+                let paid = if bid < self.remaining[at] { bid } else { self.remaining[at] };
+                self.remaining[at] -= paid;
+                self.earned += paid;
+                self.levels[at] = scoring.level(at, self.remaining[at], self.budgets[at]);
+            }
+            (self.offers, self.last) = (self.offers + 1, winner.map(|bid| bid.0));
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Session {
@@ -58,66 +149,50 @@ impl Session {
     fn set_levels(&mut self) {
         self.levels.resize(self.budgets.len(), 0.0);
         for advertiser in 0..self.budgets.len() {
-            self.levels[advertiser] = self.level(advertiser);
+            self.set_level(advertiser);
         }
     }
 
-    #[inline(always)]
-    fn level(&self, advertiser: usize) -> f64 {
-        let left = self.remaining[advertiser];
-        let discount = |boost: f64| match left > 0.0 {
-            true => 1.0 - math::exp(-boost * (left / self.budgets[advertiser])),
-            false => 0.0,
-        };
-        match (&self.rule, &self.prices) {
-            (Rule::Greedy, _) => left,
-            (Rule::Balance { boost, .. }, _) => discount(*boost),
-            (_, None) => discount(1.0),
-            (Rule::Prices { skip_spent, .. } | Rule::Learning { skip_spent, .. }, Some(prices)) => {
-                if *skip_spent && left <= 0.0 {
-                    0.0
-                } else {
-                    1.0 - prices[advertiser]
-                }
-            }
-        }
+    fn set_level(&mut self, advertiser: usize) {
+        let (left, budget) = (self.remaining[advertiser], self.budgets[advertiser]);
+        self.levels[advertiser] =
+            Scoring::of(&self.rule, self.prices.as_deref()).level(advertiser, left, budget);
     }
 
-    /// The advertiser who gets this query.
-    #[inline(always)]
-    pub fn offer(
+    /// Allocates each query in turn, and returns the advertiser who gets the last.
+    pub fn offer_all<'a>(
         &mut self,
-        bids: &Bids,
-        advice: Option<u32>,
+        mut queries: impl Iterator<Item = Query<'a>>,
         solver: &PriceSolver,
     ) -> Result<Option<u32>> {
-        if let Rule::Learning { warmup, arrivals, .. } = self.rule
-            && self.prices.is_none()
+        let mut last = None;
+        while let (&Rule::Learning { warmup, arrivals, .. }, None) = (&self.rule, &self.prices)
+            && let Some(query) = queries.next()
         {
-            self.learn(bids, warmup, arrivals, solver)?;
+            self.learn(query.0, warmup, arrivals, solver)?;
+            last = self.allocate([query].into_iter(), None);
         }
-        self.offers += 1;
-        let levels = &self.levels[..];
-        let (mut best, top) = match self.rule {
-            Rule::Greedy => highest(bids, |advertiser, bid| bid.min(levels[advertiser])),
-            _ => highest(bids, |advertiser, bid| bid * levels[advertiser]),
-        };
-        if top <= 0.0 {
-            return Ok(None);
+        Ok(self.allocate(queries, last))
+    }
+
+    #[inline(never)]
+    fn allocate<'a>(
+        &mut self,
+        queries: impl Iterator<Item = Query<'a>>,
+        last: Option<u32>,
+    ) -> Option<u32> {
+        let Self { budgets, remaining, levels, offers, earned, .. } = self;
+        let mut books =
+            Books { budgets, remaining, levels, offers: *offers, earned: *earned, last };
+        // Each arm is compiled for its own kind of scoring.
+        match Scoring::of(&self.rule, self.prices.as_deref()) {
+            scoring @ Scoring::Payment => books.enter(scoring, queries),
+            scoring @ Scoring::Discounted { advised: false, .. } => books.enter(scoring, queries),
+            scoring @ Scoring::Discounted { advised: true, .. } => books.enter(scoring, queries),
+            scoring @ Scoring::Priced { .. } => books.enter(scoring, queries),
         }
-        if let (Rule::Balance { boost, advised: true }, Some(advice)) = (&self.rule, advice) {
-            let at = bids.iter().filter(|bid| bid.0 < advice).count();
-            if let Some(&(advertiser, bid)) = bids.get(at) {
-                let is_close = boost * (bid * levels[advertiser as usize]) >= top;
-                best = select_unpredictable((advertiser == advice) & is_close, at, best);
-            }
-        }
-        let (advertiser, bid) = (bids[best].0 as usize, bids[best].1);
-        let paid = bid.min(self.remaining[advertiser]);
-        self.remaining[advertiser] -= paid;
-        self.earned += paid;
-        self.levels[advertiser] = self.level(advertiser);
-        Ok(Some(advertiser as u32))
+        (*offers, *earned) = (books.offers, books.earned);
+        books.last
     }
 
     #[cold]
@@ -145,20 +220,7 @@ impl Session {
         require!(advertiser < self.budgets.len(), "there is no advertiser {advertiser}");
         self.budgets[advertiser] += amount;
         self.remaining[advertiser] += amount;
-        self.levels[advertiser] = self.level(advertiser);
+        self.set_level(advertiser);
         Ok(())
     }
-}
-
-/// The index and the score of the first bid that scores highest, if that is above 0.
-#[inline(always)]
-fn highest(bids: &Bids, score: impl Fn(usize, f64) -> f64) -> (usize, f64) {
-    // Scores are at least 0, so their bits order as they do, and integers select without a branch.
-    let (mut best, mut top) = (0, 0);
-    for (at, &(advertiser, bid)) in bids.iter().enumerate() {
-        let score = score(advertiser as usize, bid).to_bits() as i64;
-        best = select_unpredictable(score > top, at, best);
-        top = top.max(score);
-    }
-    (best, f64::from_bits(top as u64))
 }

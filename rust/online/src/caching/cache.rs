@@ -1,5 +1,6 @@
 //! The cache itself, and what it asks of a rule.
 
+use forehedge_runtime::{Result, memory};
 use serde::{Deserialize, Serialize};
 
 use super::NONE;
@@ -37,6 +38,20 @@ pub(super) struct Contents {
 }
 
 impl Contents {
+    /// Makes room at once for the pages below `pages`.
+    pub fn expect(&mut self, pages: usize) -> Result<()> {
+        self.slot_of_page = memory::filled(NONE, pages)?;
+        Ok(())
+    }
+
+    /// With many pages, looking one up would otherwise miss the processor's own cache.
+    #[inline(always)]
+    pub fn prefetch(&self, page: u32) {
+        if let Some(slot) = self.slot_of_page.get(page as usize) {
+            memory::prefetch(slot);
+        }
+    }
+
     #[inline(always)]
     pub fn slot_of(&self, page: u32) -> Option<u32> {
         self.slot_of_page.get(page as usize).copied().filter(|&slot| slot != NONE)
@@ -48,7 +63,7 @@ pub(super) struct Cache<E> {
     size: usize,
     pub contents: Contents,
     pub misses: u64,
-    evictor: E,
+    pub evictor: E,
 }
 
 impl<E: Evictor> Cache<E> {

@@ -7,6 +7,7 @@
 mod belady;
 mod cache;
 mod hedged;
+mod lanes;
 mod marking;
 mod predictors;
 mod problem;
@@ -16,7 +17,7 @@ mod slots;
 
 pub use belady::least_misses;
 pub use predictors::Predictor;
-pub use problem::{Predictions, Problem, number_pages};
+pub use problem::{Predictions, Problem, Trace, number_pages};
 pub use session::{Session, Start};
 
 /// No page, or no slot.

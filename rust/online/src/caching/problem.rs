@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::NONE;
 use super::belady::{least_misses, next_requests};
+use super::lanes::{Phases, WIDTH};
 use super::predictors::Predictor;
 use super::session::{AnyCache, Rule};
 use crate::distribution::pick;
@@ -29,9 +30,12 @@ pub enum Predictions {
     Exact,
 }
 
+/// Each request's page. It may be another owner's memory, since a long trace is slow to copy.
+pub type Trace = Arc<dyn AsRef<[u32]> + Send + Sync>;
+
 pub struct Problem {
     /// The trace, or else the cumulative probabilities of pages and the number of draws.
-    requests: Arc<Vec<u32>>,
+    requests: Trace,
     popularity: Option<(Vec<f64>, usize)>,
     pages: usize,
     size: usize,
@@ -41,12 +45,15 @@ pub struct Problem {
     /// Of a fixed trace: the least misses, and what noise does not change.
     optimum: OnceLock<u64>,
     forecast: OnceLock<Forecast>,
+    /// None inside if Marker is faster one trial at a time.
+    phases: OnceLock<Option<Phases>>,
 }
 
 #[derive(Default)]
 struct Forecast {
     predictions: Vec<f64>,
     next: Vec<u32>,
+    error: f64,
 }
 
 /// Numbers the pages in order of first request. Returns the trace and the id of each number.
@@ -74,18 +81,18 @@ pub fn number_pages(ids: &[i64]) -> Result<(Vec<u32>, Vec<i64>)> {
 
 impl Problem {
     pub fn new(
-        requests: Vec<u32>,
+        requests: Trace,
         popularity: Option<(Vec<f64>, usize)>,
         pages: usize,
         size: usize,
         predictions: Predictions,
         noise: Option<f64>,
     ) -> Self {
-        let (requests, optimum, forecast) = (Arc::new(requests), OnceLock::new(), OnceLock::new());
-        Self { requests, popularity, pages, size, predictions, noise, optimum, forecast }
+        let (optimum, forecast, phases) = Default::default();
+        Self { requests, popularity, pages, size, predictions, noise, optimum, forecast, phases }
     }
 
-    fn trace(&self, seed: u64, number: u64) -> Result<Arc<Vec<u32>>> {
+    fn trace(&self, seed: u64, number: u64) -> Result<Trace> {
         let Some((cumulative, count)) = &self.popularity else { return Ok(self.requests.clone()) };
         let (mut stream, mut trace) = (Stream::new(seed, number, Purpose::Instance), Vec::new());
         memory::reserve(&mut trace, *count)?;
@@ -113,39 +120,46 @@ impl Problem {
                 }
             }
         }
-        Ok(Forecast { predictions, next })
+        Ok(Forecast { error: error(&predictions, &next), predictions, next })
     }
 
-    /// Calls `job` with a trial's predictions, which may be none, and each request's next.
+    /// Calls `job` with a trial's predictions, which may be none, and their total error.
     fn with_predictions<T>(
         &self,
         trace: &[u32],
         stream: Stream,
         stop: &Stop,
-        job: impl FnOnce(&[f64], &[u32]) -> Result<T>,
+        job: impl FnOnce(&[f64], f64) -> Result<T>,
     ) -> Result<T> {
         let fresh;
-        let Forecast { predictions, next } = match (&self.predictions, self.forecast.get()) {
-            (Predictions::None, _) => return job(&[], &[]),
-            (_, Some(known)) => known,
-            _ if self.popularity.is_some() => {
-                fresh = self.forecast(trace, stop)?;
-                &fresh
-            }
-            _ => self.forecast(trace, stop).map(|new| self.forecast.get_or_init(|| new))?,
-        };
-        let Some(noise) = self.noise else { return job(predictions, next) };
+        let Forecast { predictions, next, error: without_noise } =
+            match (&self.predictions, self.forecast.get()) {
+                (Predictions::None, _) => return job(&[], 0.0),
+                (_, Some(known)) => known,
+                _ if self.popularity.is_some() => {
+                    fresh = self.forecast(trace, stop)?;
+                    &fresh
+                }
+                _ => self.forecast(trace, stop).map(|new| self.forecast.get_or_init(|| new))?,
+            };
+        let Some(noise) = self.noise else { return job(predictions, *without_noise) };
         let mut noisy = memory::filled(0.0, predictions.len())?;
         dispatch!(simd::level(), _ => {
-            for (at, draw) in noisy.iter_mut().enumerate() {
-                *draw = stream.uniform_at(at as u64);
-            }
+            math::fill(&mut noisy, |at| stream.uniform_at(at as u64));
             math::to_normals(&mut noisy);
             for (draw, predicted) in noisy.iter_mut().zip(predictions) {
                 *draw = predicted + math::exp(noise * *draw);
             }
         });
-        job(&noisy, next)
+        job(&noisy, error(&noisy, next))
+    }
+
+    fn phases(&self, stop: &Stop) -> Result<Option<&Phases>> {
+        if self.popularity.is_none() && self.phases.get().is_none() {
+            let found = Phases::of((*self.requests).as_ref(), self.pages, self.size, stop)?;
+            self.phases.get_or_init(|| found);
+        }
+        Ok(self.phases.get().and_then(Option::as_ref))
     }
 
     fn optimum(&self, trace: &[u32], stop: &Stop) -> Result<u64> {
@@ -170,16 +184,22 @@ fn error(predictions: &[f64], next: &[u32]) -> f64 {
 /// Its one measure is the total error of the predictions, if there are any.
 impl Game for Problem {
     fn worker(&self, rules: &str, hindsight: bool) -> Result<Box<dyn Worker + '_>> {
-        Ok(Box::new(Simulation { problem: self, rules: from_json(rules)?, hindsight }))
+        Ok(Box::new(Simulation {
+            problem: self,
+            rules: from_json(rules)?,
+            hindsight,
+            pace: Pace::default(),
+        }))
     }
 
     fn draw(&self, seed: u64, number: u64) -> Result<Draw> {
         let (trace, stream) =
             (self.trace(seed, number)?, Stream::new(seed, number, Purpose::Prediction));
+        let trace = (*trace).as_ref();
         let prediction =
-            self.with_predictions(&trace, stream, &Stop::new(), |found, _| Ok(found.to_vec()))?;
-        let next = floats(&next_requests(&trace, self.pages)?);
-        Ok(vec![("requests", floats(&trace)), ("prediction", prediction), ("next", next)])
+            self.with_predictions(trace, stream, &Stop::new(), |found, _| Ok(found.to_vec()))?;
+        let next = floats(&next_requests(trace, self.pages)?);
+        Ok(vec![("requests", floats(trace)), ("prediction", prediction), ("next", next)])
     }
 }
 
@@ -187,35 +207,50 @@ struct Simulation<'a> {
     problem: &'a Problem,
     rules: Vec<Rule>,
     hindsight: bool,
+    pace: Pace,
 }
 
 impl Worker for Simulation<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
         let (problem, rules) = (self.problem, self.rules.len());
+        let is_worth_lanes = self.rules.contains(&Rule::Marker) && trials.count >= WIDTH / 8;
+        let phases = if is_worth_lanes { problem.phases(stop)? } else { None };
+        for (rule, misses) in self.rules.iter().zip(&mut *figures) {
+            if let (Rule::Marker, Some(phases)) = (rule, phases) {
+                phases.play(trials, misses, stop)?;
+            }
+        }
         for (index, number) in trials.numbers().enumerate() {
             let (trace, seed) =
                 (problem.trace(trials.seed, number)?, policy_seed(trials.seed, number));
+            let trace = (*trace).as_ref();
             if self.hindsight || self.rules.contains(&Rule::Belady) {
-                figures[rules][index] = problem.optimum(&trace, stop)? as f64;
+                figures[rules][index] = problem.optimum(trace, stop)? as f64;
             }
+            self.pace.advance(1 + trace.len(), stop)?;
             let stream = Stream::new(trials.seed, number, Purpose::Prediction);
-            problem.with_predictions(&trace, stream, stop, |predictions, next| {
+            problem.with_predictions(trace, stream, stop, |predictions, error| {
                 for (figure, &rule) in self.rules.iter().enumerate() {
                     figures[figure][index] = match rule {
                         Rule::Belady => figures[rules][index],
-                        _ => AnyCache::new(rule, problem.size, seed).play(
-                            &trace,
-                            predictions,
-                            stop,
-                        )? as f64,
+                        Rule::Marker if phases.is_some() => continue,
+                        _ => {
+                            let cache = AnyCache::new(rule, problem.size, seed);
+                            cache.play(trace, problem.pages, predictions, stop)? as f64
+                        }
                     };
                 }
                 if let Some(errors) = figures.get_mut(rules + 1) {
-                    errors[index] = error(predictions, next);
+                    errors[index] = error;
                 }
                 Ok(())
             })?;
         }
         Ok(())
+    }
+
+    fn width(&self) -> usize {
+        let may_use_lanes = self.problem.popularity.is_none() && self.rules.contains(&Rule::Marker);
+        if may_use_lanes { WIDTH } else { 1 }
     }
 }

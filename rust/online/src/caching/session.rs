@@ -71,24 +71,38 @@ impl AnyCache {
         }
     }
 
-    /// The misses on a whole trace, which may have no predictions.
-    pub fn play(&self, pages: &[u32], predictions: &[f64], stop: &Stop) -> Result<u64> {
-        with_cache!(self, cache => play(cache, pages, predictions, stop))
+    /// The misses on a whole trace of pages below `pages`. It may have no predictions.
+    pub fn play(
+        self,
+        trace: &[u32],
+        pages: usize,
+        predictions: &[f64],
+        stop: &Stop,
+    ) -> Result<u64> {
+        with_cache!(&self, cache => play(cache, trace, pages, predictions, stop))
     }
 }
 
 #[inline(never)]
 fn play<E: Evictor + Clone>(
-    cache: &Cache<E>,
-    pages: &[u32],
+    empty: &Cache<E>,
+    trace: &[u32],
+    pages: usize,
     predictions: &[f64],
     stop: &Stop,
 ) -> Result<u64> {
+    const AHEAD: usize = 16;
     // As a local, its fields can stay in registers.
-    let mut cache = cache.clone();
-    for (start, part) in (0..).step_by(Pace::STEPS).zip(pages.chunks(Pace::STEPS)) {
+    let mut cache = empty.clone();
+    if pages <= trace.len() {
+        cache.contents.expect(pages)?;
+    }
+    for (start, part) in (0..).step_by(Pace::STEPS).zip(trace.chunks(Pace::STEPS)) {
         stop.check()?;
         for (index, &page) in (start..).zip(part) {
+            if let Some(&coming) = trace.get(index + AHEAD) {
+                cache.contents.prefetch(coming);
+            }
             let prediction = predictions.get(index).copied().unwrap_or(0.0);
             cache.serve(Request { page, time: index as u64 + 1, prediction });
         }

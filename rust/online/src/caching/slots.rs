@@ -1,6 +1,6 @@
 //! Sets of slots that the rules choose victims from.
 
-use forehedge_runtime::random::Stream;
+use forehedge_runtime::random::{Stream, index_below};
 use serde::{Deserialize, Serialize};
 
 use super::NONE;
@@ -104,7 +104,23 @@ pub(super) struct Untouched {
 
 impl Untouched {
     pub fn new(seed: u64) -> Self {
-        Self { seed, next_bits: Stream::from_key(seed).bits(), ..Self::default() }
+        Self { seed, next_bits: Self::bits_of_draw(seed, 0), ..Self::default() }
+    }
+
+    /// The random bits that pick a place, after so many earlier `draws`.
+    #[inline(always)]
+    pub fn bits_of_draw(seed: u64, draws: u64) -> u64 {
+        Stream::from_key(seed).bits_at(draws)
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        self.count
+    }
+
+    #[inline(always)]
+    pub fn place_of(&self, slot: u32) -> u32 {
+        self.place_of_slot[slot as usize]
     }
 
     #[inline(always)]
@@ -114,7 +130,7 @@ impl Untouched {
 
     #[inline(always)]
     pub fn contains(&self, slot: u32) -> bool {
-        self.place_of_slot[slot as usize] < self.count
+        self.place_of(slot) < self.count
     }
 
     pub fn begin_phase(&mut self) {
@@ -148,8 +164,8 @@ impl Untouched {
     pub fn draw(&mut self) -> u32 {
         self.draws += 1;
         let bits =
-            std::mem::replace(&mut self.next_bits, Stream::from_key(self.seed).bits_at(self.draws));
-        let place = ((u128::from(bits) * u128::from(self.count)) >> 64) as u32;
+            std::mem::replace(&mut self.next_bits, Self::bits_of_draw(self.seed, self.draws));
+        let place = index_below(bits, self.count);
         let slot = self.slots[place as usize];
         self.retire(place, slot);
         slot

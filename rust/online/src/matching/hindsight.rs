@@ -1,25 +1,43 @@
 //! The best matching of a whole instance, and what it says about each resource.
 
-use forehedge_assignment::{Incremental, Row};
-use forehedge_runtime::{Result, Stop};
+use forehedge_assignment::transport::{Amounts, Limits, transport};
+use forehedge_assignment::{Csr, Incremental, Matrix, Row};
+use forehedge_runtime::{Result, Stop, memory};
 
 use super::weights::{cost_of, edges_of};
 
 /// Rows between two looks at the stop flag.
 pub(super) const CHECK_EVERY: usize = 32;
 
+/// With this many arrivals, and this much room at a resource on average, the transport solver is
+/// faster. Adding one arrival at a time searches through every holder of each full resource.
+const SHIPPED_FROM: (usize, usize) = (1000, 6);
+
+/// Keeps its memory from one instance to the next.
 #[derive(Clone, Default)]
-pub struct Hindsight {
+pub(super) struct Hindsight {
     solver: Incremental,
+}
+
+pub struct Optimum {
+    /// Each arrival's resource and weight.
+    held: Vec<Option<(usize, f64)>>,
+    /// Prices at which no arrival would rather move. They are 0 where there is room.
+    prices: Vec<f64>,
+    room: Vec<u32>,
 }
 
 impl Hindsight {
     pub fn solve<'a>(
         &mut self,
-        rows: impl Iterator<Item = Row<'a>>,
+        rows: impl ExactSizeIterator<Item = Row<'a>>,
         capacities: &[u32],
         stop: &Stop,
-    ) -> Result<()> {
+    ) -> Result<Optimum> {
+        let units: usize = capacities.iter().map(|&units| units as usize).sum();
+        if rows.len() >= SHIPPED_FROM.0 && units > SHIPPED_FROM.1 * capacities.len() {
+            return ship(rows, capacities, stop);
+        }
         self.solver.reset(capacities);
         for (arrival, row) in rows.enumerate() {
             if arrival % CHECK_EVERY == 0 {
@@ -29,23 +47,72 @@ impl Hindsight {
                 .add_mapped(row, 0.0, |_, weight| cost_of(weight))?
                 .expect("a row that may be left out always has a place");
         }
-        Ok(())
+        let matching = self.solver.matching();
+        let held = |row| Some((matching.col_of(row)?, -matching.paid()[row]));
+        let prices = matching.col_prices().iter().map(|price| 0.0 - price).collect();
+        Ok(Optimum::new((0..matching.n_rows()).map(held).collect(), prices, capacities))
+    }
+}
+
+/// Solves it as a transportation problem, with one more column for the arrivals that are left out.
+fn ship<'a>(
+    rows: impl ExactSizeIterator<Item = Row<'a>>,
+    capacities: &[u32],
+    stop: &Stop,
+) -> Result<Optimum> {
+    let (arrivals, left_out) = (rows.len(), capacities.len());
+    let (mut starts, mut cols, mut weights) = (vec![0], Vec::new(), Vec::new());
+    for row in rows {
+        memory::reserve(&mut cols, row.values().len() + 1)?;
+        memory::reserve(&mut weights, row.values().len() + 1)?;
+        for (col, weight) in edges_of(row).chain([(left_out, 0.0)]) {
+            cols.push(col as u32);
+            weights.push(weight);
+        }
+        starts.push(cols.len());
+    }
+    let demand: Vec<f64> = capacities
+        .iter()
+        .chain([&u32::MAX])
+        .map(|&units| f64::from(units).min(arrivals as f64 + 1.0))
+        .collect();
+    let amounts = Amounts {
+        supply: &vec![1.0; arrivals],
+        demand: &demand,
+        limits: Limits::Same(f64::INFINITY),
+    };
+    let table = Csr::new(&starts, &cols, &weights, left_out + 1)?;
+    let plan = transport(Matrix::Sparse(table), &amounts, true, stop)?;
+    let mut plan = plan.expect("a row that may be left out always has a place");
+    let mut held = vec![None; arrivals];
+    for (row, col, _) in plan.flows.into_iter().filter(|flow| flow.1 != left_out) {
+        let (cols, weights) = table.row(row);
+        held[row] = Row::Sparse(cols, weights).get(col).map(|weight| (col, weight));
+    }
+    plan.col_prices.truncate(left_out);
+    Ok(Optimum::new(held, plan.col_prices, capacities))
+}
+
+impl Optimum {
+    fn new(held: Vec<Option<(usize, f64)>>, prices: Vec<f64>, capacities: &[u32]) -> Self {
+        let mut room = capacities.to_vec();
+        held.iter().flatten().for_each(|&(resource, _)| room[resource] -= 1);
+        Self { held, prices, room }
     }
 
     pub fn value(&self) -> f64 {
-        self.solver.matching().paid().iter().fold(0.0, |value, cost| value - cost)
+        self.pairs().fold(0.0, |value, (_, _, weight)| value + weight)
     }
 
     /// Each matched (arrival, resource, weight).
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize, f64)> {
-        let matching = self.solver.matching();
-        (0..matching.n_rows())
-            .filter_map(|row| Some((row, matching.col_of(row)?, -matching.paid()[row])))
+        let numbered = self.held.iter().enumerate();
+        numbered.filter_map(|(arrival, held)| held.map(|(col, weight)| (arrival, col, weight)))
     }
 
     /// The exact prediction: each resource's lightest matched weight, or 0 if it has none.
     pub fn prediction(&self) -> Vec<f64> {
-        let mut lightest = vec![0.0; self.solver.matching().n_cols()];
+        let mut lightest = vec![0.0; self.room.len()];
         for (_, resource, weight) in self.pairs() {
             if lightest[resource] == 0.0 || weight < lightest[resource] {
                 lightest[resource] = weight;
@@ -57,24 +124,22 @@ impl Hindsight {
     /// Halfway between the least and the greatest prices that support the optimum, given the rows
     /// that were solved. At either end some arrival is indifferent, and acts badly online.
     pub fn prices<'a>(&self, row: impl Fn(usize) -> Row<'a>, stop: &Stop) -> Result<Vec<f64>> {
-        let matching = self.solver.matching();
-        let prices: Vec<f64> = matching.col_prices().iter().map(|price| 0.0 - price).collect();
+        let prices = &self.prices;
         // A price can rise until a holder would leave, or move to another resource at that one's
         // greatest price. It can fall until someone else would want it, even at the least price
         // of their own. Both are shortest paths; sweeps find them without a transposed table.
         let mut falls = prices.clone();
-        let mut rises: Vec<f64> = (0..prices.len())
-            .map(|col| if matching.has_room(col) { 0.0 } else { f64::INFINITY })
-            .collect();
-        let mut arrivals: Vec<usize> = (0..matching.n_rows()).collect();
+        let mut rises: Vec<f64> =
+            self.room.iter().map(|&room| if room > 0 { 0.0 } else { f64::INFINITY }).collect();
+        let mut arrivals: Vec<usize> = (0..self.held.len()).collect();
         loop {
             let mut changed = false;
             for &arrival in &arrivals {
                 if arrival % CHECK_EVERY == 0 {
                     stop.check()?;
                 }
-                let held = matching.col_of(arrival);
-                let surplus = (-matching.row_price(arrival)).max(0.0);
+                let held = self.held[arrival].map(|(col, _)| col);
+                let surplus = self.held[arrival].map_or(0.0, |(col, w)| (w - prices[col]).max(0.0));
                 let (mut rise, fall) = (surplus, held.map_or(0.0, |col| falls[col]));
                 for (col, weight) in edges_of(row(arrival)) {
                     let slack = (surplus - (weight - prices[col])).max(0.0);

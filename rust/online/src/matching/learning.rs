@@ -55,9 +55,8 @@ impl<'a> Scenario<'a> {
     }
 
     fn hindsight_prices(&self, stop: &Stop) -> Result<Vec<f64>> {
-        let mut hindsight = Hindsight::default();
-        hindsight.solve((0..self.rows.len()).map(|at| self.row(at)), &self.capacities, stop)?;
-        hindsight.prices(|at| self.row(at), stop)
+        let rows = (0..self.rows.len()).map(|at| self.row(at));
+        Hindsight::default().solve(rows, &self.capacities, stop)?.prices(|at| self.row(at), stop)
     }
 
     /// What each shrink factor earns on one random order.

@@ -15,7 +15,7 @@ mod stock;
 mod weights;
 
 pub use family::Family;
-pub use hindsight::Hindsight;
+pub use hindsight::Optimum;
 pub use learning::{Learned, learn_prices};
 pub use phases::{Phases, default_margin, tie_draw};
 pub use problem::{Instances, Problem, Simulation, Step};

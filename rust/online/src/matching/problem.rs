@@ -1,14 +1,13 @@
 //! A trial of online matching: draws the instance, order and prediction, and keeps the score.
 
-use std::cell::OnceCell;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::trials::{Trials, Worker};
-use forehedge_runtime::{Result, Stop, require};
+use forehedge_runtime::{Error, Result, Stop, require};
 
 use super::family::Family;
-use super::hindsight::{CHECK_EVERY, Hindsight};
+use super::hindsight::{CHECK_EVERY, Hindsight, Optimum};
 use super::phases::mean_of_positive;
 use super::ranking::SIDE_BY_SIDE;
 use super::rule::{Policy, Setting, check_per_resource};
@@ -23,13 +22,25 @@ pub enum Instances {
 }
 
 pub struct Problem {
-    instances: Instances,
+    instances: Arc<Instances>,
     capacities: Vec<u32>,
     prediction: Option<Vec<f64>>,
     /// Disturbs the prediction anew in each trial; without a prediction, the exact one.
     noise: Option<Noise>,
-    /// The value and exact prediction of a fixed instance, which no order changes.
-    optimum: OnceLock<(f64, Vec<f64>)>,
+    /// That of a fixed instance, which no order changes.
+    solved: Arc<OnceLock<Solved>>,
+}
+
+struct Solved {
+    optimum: Optimum,
+    value: f64,
+    prediction: Vec<f64>,
+}
+
+impl From<Optimum> for Solved {
+    fn from(optimum: Optimum) -> Self {
+        Self { value: optimum.value(), prediction: optimum.prediction(), optimum }
+    }
 }
 
 /// One arrival in a replayed trial.
@@ -40,12 +51,7 @@ pub struct Step {
 }
 
 impl Problem {
-    pub fn new(
-        instances: Instances,
-        capacities: Vec<u32>,
-        prediction: Option<Vec<f64>>,
-        noise: Option<Noise>,
-    ) -> Result<Self> {
+    pub fn new(instances: Instances, capacities: Vec<u32>) -> Result<Self> {
         let resources = match &instances {
             Instances::Fixed { weights, .. } => weights.resources(),
             Instances::Random(family) => family.check().map(|()| family.resources)?,
@@ -55,10 +61,39 @@ impl Problem {
             "capacities has {} entries for {resources} resources",
             capacities.len()
         );
+        let (instances, solved) = (Arc::new(instances), Arc::default());
+        Ok(Self { instances, capacities, prediction: None, noise: None, solved })
+    }
+
+    /// The same instances, which share their memory and their optimum with these.
+    pub fn with_prediction(
+        &self,
+        prediction: Option<Vec<f64>>,
+        noise: Option<Noise>,
+    ) -> Result<Self> {
         if let Some(prediction) = &prediction {
-            check_per_resource("prediction", prediction, resources)?;
+            check_per_resource("prediction", prediction, self.capacities.len())?;
         }
-        Ok(Self { instances, capacities, prediction, noise, optimum: OnceLock::new() })
+        let (instances, solved) = (self.instances.clone(), self.solved.clone());
+        Ok(Self { instances, capacities: self.capacities.clone(), prediction, noise, solved })
+    }
+
+    /// The optimum of a fixed instance, which is found once.
+    pub fn optimum(&self, stop: &Stop) -> Result<&Optimum> {
+        Ok(&self.solved(stop)?.optimum)
+    }
+
+    fn solved(&self, stop: &Stop) -> Result<&Solved> {
+        if let Some(known) = self.solved.get() {
+            return Ok(known);
+        }
+        let found = Hindsight::default().solve(self.weights()?.rows(), &self.capacities, stop)?;
+        Ok(self.solved.get_or_init(|| found.into()))
+    }
+
+    pub fn weights(&self) -> Result<&Weights> {
+        self.fixed_weights()
+            .ok_or_else(|| Error::Input("a family has no fixed weights; sample it first".into()))
     }
 
     pub fn capacities(&self) -> &[u32] {
@@ -66,9 +101,17 @@ impl Problem {
     }
 
     pub fn fixed_weights(&self) -> Option<&Weights> {
-        match &self.instances {
+        match &*self.instances {
             Instances::Fixed { weights, .. } => Some(weights),
             Instances::Random(_) => None,
+        }
+    }
+
+    /// The weights, if every trial has the same rows in the same order.
+    fn weights_in_order(&self) -> Option<&Weights> {
+        match &*self.instances {
+            Instances::Fixed { weights, shuffled: false } => Some(weights),
+            _ => None,
         }
     }
 
@@ -78,7 +121,7 @@ impl Problem {
         policies: Vec<Box<dyn Policy>>,
         hindsight: bool,
     ) -> Result<Simulation<'_>> {
-        let drawn = match &self.instances {
+        let drawn = match &*self.instances {
             Instances::Fixed { .. } => Weights::blank(0, 0)?,
             Instances::Random(family) => Weights::blank(family.arrivals, family.resources)?,
         };
@@ -174,7 +217,7 @@ impl Simulation<'_> {
         let arrivals = trial.weights().arrivals();
         trial.order.clear();
         trial.order.extend(0..arrivals);
-        match &problem.instances {
+        match &*problem.instances {
             Instances::Random(family) => family.draw(seed, number, &mut trial.drawn),
             Instances::Fixed { shuffled: true, .. } => {
                 Stream::new(seed, number, Purpose::Order).shuffle(&mut trial.order)
@@ -183,16 +226,14 @@ impl Simulation<'_> {
         }
         trial.prediction.clone_from(&problem.prediction);
         let needs_truth = problem.noise.is_some() && problem.prediction.is_none();
-        let (fresh, mut exact) = (OnceCell::new(), None);
+        let fresh: Solved;
+        let mut exact = None;
         if self.with_hindsight || needs_truth {
-            let mut solve = || -> Result<(f64, Vec<f64>)> {
-                self.solver.solve(trial.weights().rows(), &problem.capacities, stop)?;
-                Ok((self.solver.value(), self.solver.prediction()))
-            };
-            let (value, truth) = match (&problem.instances, problem.optimum.get()) {
-                (_, Some(known)) => known,
-                (Instances::Random(_), _) => solve().map(|new| fresh.get_or_init(|| new))?,
-                _ => solve().map(|new| problem.optimum.get_or_init(|| new))?,
+            let Solved { value, prediction: truth, .. } = if problem.fixed_weights().is_some() {
+                problem.solved(stop)?
+            } else {
+                fresh = self.solver.solve(trial.drawn.rows(), &problem.capacities, stop)?.into();
+                &fresh
             };
             (trial.hindsight, exact) = (*value, Some(truth));
             if needs_truth {
@@ -234,7 +275,8 @@ impl Worker for Simulation<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
         let (n_policies, problem) = (self.policies.len(), self.trial.problem);
         let mut is_played = vec![false; n_policies];
-        if let Instances::Fixed { weights, shuffled: false } = &problem.instances
+        let in_order = problem.weights_in_order();
+        if let Some(weights) = in_order
             && trials.count >= SIDE_BY_SIDE / 4
         {
             for (number, policy) in self.policies.iter().enumerate() {
@@ -245,9 +287,15 @@ impl Worker for Simulation<'_> {
                 is_played[number] = true;
             }
         }
+        let trials_differ = in_order.is_none() || problem.noise.is_some();
+        let plays_any = is_played.contains(&false);
         for (index, trial) in trials.numbers().enumerate() {
-            stop.check()?;
-            self.prepare(trials.seed, trial, stop)?;
+            if plays_any || trials_differ {
+                stop.check()?;
+            }
+            if index == 0 || trials_differ {
+                self.prepare(trials.seed, trial, stop)?;
+            }
             figures[n_policies][index] = self.trial.hindsight;
             figures[2 * n_policies + 1][index] = self.trial.error;
             let seed = policy_seed(trials.seed, trial);
@@ -263,5 +311,10 @@ impl Worker for Simulation<'_> {
             }
         }
         Ok(())
+    }
+
+    fn width(&self) -> usize {
+        let is_ranked = self.policies.iter().any(|policy| policy.as_ranked().is_some());
+        if is_ranked && self.trial.problem.weights_in_order().is_some() { SIDE_BY_SIDE } else { 1 }
     }
 }

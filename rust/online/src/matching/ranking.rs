@@ -17,7 +17,7 @@ use crate::game::Pace;
 use crate::{math, policy_seed};
 
 /// Trials that run side by side: enough vectors that no comparison waits for the one before.
-const VECTORS: usize = 2;
+const VECTORS: usize = 4;
 pub(super) const SIDE_BY_SIDE: usize = VECTORS * LANES;
 
 #[derive(Clone, Copy)]
@@ -46,8 +46,6 @@ impl Ranking {
         [earned, matched]: [&mut [f64]; 2],
         stop: &Stop,
     ) -> Result<()> {
-        earned.fill(0.0);
-        matched.fill(0.0);
         let blank = Resource { levels: [0.0; SIDE_BY_SIDE], room: [0; SIDE_BY_SIDE] };
         let (mut resources, mut pace) = (memory::filled(blank, capacities.len())?, Pace::default());
         dispatch!(simd::level(), simd => {
@@ -55,6 +53,7 @@ impl Ranking {
                 let part = trials.part(start, SIDE_BY_SIDE);
                 self.deal(&mut resources, capacities, part);
                 pace.advance(capacities.len() + 1, stop)?;
+                let (mut totals, mut matches) = ([0.0; SIDE_BY_SIDE], [0.0; SIDE_BY_SIDE]);
                 for row in weights.rows() {
                     pace.advance(row.values().len() + 1, stop)?;
                     // Each arm is compiled with its score as a constant.
@@ -62,13 +61,15 @@ impl Ranking {
                         Score::Level => best_edges(simd, row, &resources, Score::Level),
                         _ => best_edges(simd, row, &resources, Score::Product),
                     };
-                    for (lane, &at) in choices.iter().enumerate().take(part.count) {
+                    for (lane, &at) in choices.iter().enumerate() {
                         let Some(weight) = row.values().get(at as usize) else { continue };
                         resources[column(row, at as usize)].take(lane);
-                        earned[start + lane] += weight;
-                        matched[start + lane] += 1.0;
+                        totals[lane] += weight;
+                        matches[lane] += 1.0;
                     }
                 }
+                earned[start..][..part.count].copy_from_slice(&totals[..part.count]);
+                matched[start..][..part.count].copy_from_slice(&matches[..part.count]);
             }
             Ok(())
         })
@@ -123,7 +124,10 @@ fn best_edges<S: Simd>(
 ) -> [u64; SIDE_BY_SIDE] {
     let mut tops = [f64x8::splat(simd, FULL); VECTORS];
     let mut choices = [u64x8::splat(simd, u64::MAX); VECTORS];
-    for (at, &weight) in row.values().iter().enumerate().filter(|entry| *entry.1 > 0.0) {
+    for (at, &weight) in row.values().iter().enumerate() {
+        if weight <= 0.0 {
+            continue;
+        }
         let levels = &resources[column(row, at)].levels;
         for part in 0..VECTORS {
             let scores = f64x8::from_fn(simd, |lane| score.of(weight, levels[part * LANES + lane]));

@@ -85,7 +85,7 @@ impl Weights {
         }
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
         (0..self.arrivals).map(|arrival| self.row(arrival))
     }
 

@@ -8,6 +8,7 @@ use forehedge_runtime::{Result, Stop};
 
 use super::rules::Rule;
 use crate::game::{Draw, Game, Pace, from_json};
+use crate::math::fill;
 use crate::noise::Forecast;
 use crate::policy_seed;
 
@@ -25,9 +26,7 @@ impl Problem {
         let stream = |at: usize, purpose| Stream::new(trials.seed, trials.nth(at), purpose);
         let (fewest, choices) = (self.fewest_days as f64, self.most_days - self.fewest_days + 1);
         if let Ok(choices) = u32::try_from(choices) {
-            for (at, days) in days.iter_mut().enumerate() {
-                *days = fewest + f64::from(stream(at, Purpose::Instance).below_u32(choices));
-            }
+            fill(days, |at| fewest + f64::from(stream(at, Purpose::Instance).below_u32(choices)));
         } else {
             for (at, days) in days.iter_mut().enumerate() {
                 *days = fewest + stream(at, Purpose::Instance).below(choices as usize) as f64;
@@ -37,9 +36,7 @@ impl Problem {
             (None, None) => {}
             (Some(given), None) => predictions.fill(given[0]),
             (given, Some(noise)) => {
-                for (at, draw) in predictions.iter_mut().enumerate() {
-                    *draw = stream(at, Purpose::Prediction).uniform();
-                }
+                fill(predictions, |at| stream(at, Purpose::Prediction).uniform());
                 let (given, price) =
                     (given.as_ref().map(|given| vec![given[0]; days.len()]), self.price);
                 noise.disturb_all(predictions, given.as_deref().unwrap_or(days), |_| price);

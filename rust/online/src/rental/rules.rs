@@ -29,9 +29,7 @@ impl Rule {
         days: &mut [f64],
     ) {
         if let Rule::Drawn { .. } = self {
-            for (at, day) in days.iter_mut().enumerate() {
-                *day = Stream::from_key(seed(at)).uniform();
-            }
+            math::fill(days, |at| Stream::from_key(seed(at)).uniform());
         }
         let pairs = days.iter_mut().zip(predictions);
         match *self {

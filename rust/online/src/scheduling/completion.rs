@@ -3,96 +3,51 @@
 use std::hint::select_unpredictable;
 
 use forehedge_runtime::trials::{Trials, Worker};
-use forehedge_runtime::{Result, Stop, require};
-use serde::{Deserialize, Serialize};
+use forehedge_runtime::{Result, Stop};
 
+use super::completion_lanes::Lanes;
 use super::jobs::{Jobs, Ranking, Trial};
+use super::round_robin::{Rates, RoundRobin};
 use crate::game::{Draw, Game, Pace, from_json};
 
-/// Preferential round robin (Purohit, Svitkina and Kumar): the unfinished job of least prediction
-/// gets the share `trust` of the machine, and all unfinished jobs divide the rest equally.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct RoundRobin {
-    trust: f64,
-    /// By decreasing prediction. The last is unfinished.
-    waiting: Vec<u32>,
-    is_finished: Vec<bool>,
-    unfinished: usize,
+/// The machine at the moment when a job finishes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moment {
+    pub now: f64,
+    /// The service that every unfinished job has had, and what the favourite has had on top.
+    pub common: f64,
+    pub extra: f64,
 }
 
-impl RoundRobin {
-    pub fn start(trust: f64, predictions: &[f64]) -> Self {
-        let (mut rule, mut ranking) = (Self::default(), Ranking::default());
-        ranking.sort_upwards(predictions);
-        rule.restart(trust, &ranking);
-        rule
-    }
-
-    fn restart(&mut self, trust: f64, by_prediction: &Ranking) {
-        self.waiting.clear();
-        self.waiting.extend(by_prediction.indices().rev().map(|job| job as u32));
-        (self.trust, self.unfinished) = (trust, self.waiting.len());
-        self.is_finished.clear();
-        self.is_finished.resize(self.unfinished, false);
-    }
-
+impl Moment {
+    /// The next one, and whether it is the shortest job that finishes, and not the favourite. All
+    /// but the favourite have had the same service, so it is one of those two.
     #[inline(always)]
-    fn favourite(&self) -> Option<usize> {
-        self.waiting.last().map(|&job| job as usize)
+    pub fn next(self, [favourite, shortest]: [f64; 2], differ: bool, rates: Rates) -> (Self, bool) {
+        let Self { now, common, extra } = self;
+        let own_wait = (favourite - common - extra).max(0.0) / (rates.common + rates.extra);
+        let other_wait = (shortest - common) / rates.common;
+        let is_other = differ & ((other_wait < own_wait) | (shortest <= common));
+        let wait = select_unpredictable(is_other, other_wait.max(0.0), own_wait);
+        let extra = select_unpredictable(is_other, extra + wait * rates.extra, 0.0);
+        (Self { now: now + wait, common: common + wait * rates.common, extra }, is_other)
     }
+}
 
-    #[inline(always)]
-    fn common_rate(&self) -> f64 {
-        (1.0 - self.trust) / self.unfinished as f64
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, job: usize) {
-        self.is_finished[job] = true;
-        self.unfinished -= 1;
-        while self.favourite().is_some_and(|job| self.is_finished[job]) {
-            self.waiting.pop();
+/// Runs the jobs to the end, and returns the sum of their completion times.
+fn total_time(rule: &mut RoundRobin, sizes: &[f64], by_size: &Ranking) -> f64 {
+    let (mut moment, mut total, mut place) = (Moment::default(), 0.0, 0);
+    while let Some(favourite) = rule.favourite() {
+        while rule.is_finished[by_size.at(place)] {
+            place += 1;
         }
+        let shortest = by_size.at(place);
+        let (next, is_other) =
+            moment.next([sizes[favourite], sizes[shortest]], shortest != favourite, rule.rates());
+        (moment, total) = (next, total + next.now);
+        rule.finish(select_unpredictable(is_other, shortest, favourite));
     }
-
-    /// Notes the job that has just finished, if any, and returns every job's rate from now on.
-    pub fn offer(&mut self, finished: Option<usize>) -> Result<Vec<f64>> {
-        if let Some(job) = finished {
-            require!(self.is_finished.get(job) == Some(&false), "that job has finished already");
-            self.finish(job);
-        }
-        let rate = |&is_finished: &bool| if is_finished { 0.0 } else { self.common_rate() };
-        let mut rates: Vec<f64> = self.is_finished.iter().map(rate).collect();
-        if let Some(job) = self.favourite() {
-            rates[job] += self.trust;
-        }
-        Ok(rates)
-    }
-
-    /// Runs the jobs to the end. All but the favourite have had the same service, so the next to
-    /// finish is the favourite or the shortest.
-    fn total_time(&mut self, sizes: &[f64], by_size: &Ranking) -> f64 {
-        let mut shortest = 0;
-        let (mut now, mut total, mut common, mut extra) = (0.0, 0.0, 0.0, 0.0);
-        while let Some(favourite) = self.favourite() {
-            while self.is_finished[by_size.at(shortest)] {
-                shortest += 1;
-            }
-            let other = by_size.at(shortest);
-            let rate = self.common_rate();
-            let own_wait = (sizes[favourite] - common - extra).max(0.0) / (rate + self.trust);
-            let other_wait = (sizes[other] - common) / rate;
-            let is_other =
-                (other != favourite) & ((other_wait < own_wait) | (sizes[other] <= common));
-            let wait = select_unpredictable(is_other, other_wait.max(0.0), own_wait);
-            now += wait;
-            total += now;
-            common += wait * rate;
-            extra = select_unpredictable(is_other, extra + wait * self.trust, 0.0);
-            self.finish(select_unpredictable(is_other, other, favourite));
-        }
-        total
-    }
+    total
 }
 
 /// A rule is its trust. The one measure is the total error of the predictions, if there are any.
@@ -100,8 +55,12 @@ pub struct Completion(pub Jobs);
 
 impl Game for Completion {
     fn worker(&self, rules: &str, _: bool) -> Result<Box<dyn Worker + '_>> {
+        let trusts: Vec<f64> = from_json(rules)?;
+        if let Some(lanes) = Lanes::new(&self.0, &trusts) {
+            return Ok(Box::new(lanes));
+        }
         let (trial, rankings, rule) = Default::default();
-        Ok(Box::new(Simulation { jobs: &self.0, trusts: from_json(rules)?, trial, rankings, rule }))
+        Ok(Box::new(OneByOne { jobs: &self.0, trusts, trial, rankings, rule }))
     }
 
     fn draw(&self, seed: u64, trial: u64) -> Result<Draw> {
@@ -109,7 +68,7 @@ impl Game for Completion {
     }
 }
 
-struct Simulation<'a> {
+struct OneByOne<'a> {
     jobs: &'a Jobs,
     trusts: Vec<f64>,
     trial: Trial,
@@ -117,7 +76,7 @@ struct Simulation<'a> {
     rule: RoundRobin,
 }
 
-impl Worker for Simulation<'_> {
+impl Worker for OneByOne<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
         let ([by_size, by_prediction], mut pace) = (&mut self.rankings, Pace::default());
         stop.check()?;
@@ -131,7 +90,7 @@ impl Worker for Simulation<'_> {
             for (&trust, row) in self.trusts.iter().zip(&mut *figures) {
                 pace.advance(8 * sizes.len(), stop)?;
                 self.rule.restart(trust, favoured);
-                row[index] = self.rule.total_time(sizes, by_size);
+                row[index] = total_time(&mut self.rule, sizes, by_size);
             }
             let (mut now, mut total) = (0.0, 0.0);
             for job in by_size.indices() {

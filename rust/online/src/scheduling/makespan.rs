@@ -7,7 +7,7 @@ use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop};
 
 use super::jobs::{Jobs, Ranking, Sizes, Trial};
-use super::lanes::Lanes;
+use super::makespan_lanes::Lanes;
 use super::optimum::optimum;
 use super::rules::{Placer, Rule};
 use crate::game::{Draw, Game, Pace, from_json};

@@ -2,15 +2,19 @@
 //! of completion times on one.
 
 mod completion;
+mod completion_lanes;
 mod jobs;
-mod lanes;
 mod makespan;
+mod makespan_lanes;
 mod network;
 mod optimum;
+mod round_robin;
+mod rows;
 mod rules;
 
-pub use completion::{Completion, RoundRobin};
+pub use completion::Completion;
 pub use jobs::{Jobs, Sizes};
 pub use makespan::Makespan;
 pub use optimum::{Optimum, optimum};
+pub use round_robin::RoundRobin;
 pub use rules::{Placer, Session, Start};

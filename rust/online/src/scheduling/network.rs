@@ -58,6 +58,17 @@ impl Network {
         }
     }
 
+    /// Puts each lane of `rows` in increasing order.
+    #[inline(always)]
+    pub fn sort_values<S: Simd>(&self, simd: S, rows: &mut [Row]) {
+        for &(low, high) in &self.comparisons {
+            let [low, high] = [low, high].map(usize::from);
+            let (first, second) =
+                (f64x8::load_array(simd, rows[low]), f64x8::load_array(simd, rows[high]));
+            (rows[low], rows[high]) = (first.min(second).to_array(), first.max(second).to_array());
+        }
+    }
+
     /// Puts `rows` in the order of the last sort.
     #[inline(always)]
     pub fn arrange(&self, rows: &[Row], ranked: &mut [Row]) {

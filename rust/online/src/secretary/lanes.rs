@@ -3,7 +3,7 @@
 use std::array;
 
 use forehedge_runtime::random::{Purpose, Stream};
-use forehedge_runtime::simd::{self, dispatch};
+use forehedge_runtime::simd::{self, AlignedRows, dispatch};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop};
 
@@ -23,7 +23,7 @@ type Row = [f64; WIDTH];
 pub(super) struct Lanes<'a> {
     problem: &'a Problem,
     rules: Vec<Rule>,
-    drawn: Vec<Row>,
+    drawn: AlignedRows<WIDTH>,
     pace: Pace,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Lanes<'a> {
         (fits && problem.picks == 1).then(|| Self {
             problem,
             rules: rules.to_vec(),
-            drawn: vec![[0.0; WIDTH]; rows],
+            drawn: AlignedRows::new(rows),
             pace: Pace::default(),
         })
     }
@@ -75,7 +75,10 @@ impl<'a> Lanes<'a> {
                 (Values::Shuffled(values), Rule::Records(rule)) => {
                     play_records(rule, values, &streams, &predictions, &mut steps)
                 }
-                _ => play_drawn(rule, &self.drawn, &predictions),
+                // Each arm is compiled for its own kind of rule.
+                (_, Rule::Thresholds(_)) => play_drawn(rule, &self.drawn, &predictions),
+                (_, Rule::Records(_)) => play_drawn(rule, &self.drawn, &predictions),
+                (_, Rule::TopK { .. }) => unreachable!("that runs one by one"),
             };
             store(figure, &earned);
         }
@@ -134,10 +137,9 @@ fn play_drawn(rule: &Rule, rows: &[Row], predictions: &Row) -> Row {
     // Values are at least 0, so −1 stands for none.
     let (mut earned, mut best) = ([-1.0; WIDTH], [-1.0; WIDTH]);
     for (position, row) in rows.iter().enumerate() {
-        let bar = rule.bar(position);
         for lane in 0..WIDTH {
             let (value, is_record) = (row[lane], row[lane] > best[lane]);
-            let takes = bar.is_cleared_by(value, is_record, predictions[lane]);
+            let takes = rule.takes(position, value, is_record, predictions[lane]);
             earned[lane] = if takes & (earned[lane] < 0.0) { value } else { earned[lane] };
             best[lane] = if is_record { value } else { best[lane] };
         }
@@ -185,5 +187,9 @@ impl Worker for Lanes<'_> {
             }
             Ok(())
         })
+    }
+
+    fn width(&self) -> usize {
+        WIDTH
     }
 }

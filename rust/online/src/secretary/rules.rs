@@ -39,33 +39,17 @@ pub enum Rule {
     Thresholds(Vec<f64>),
 }
 
-/// What a value has to be at one position, for the rules that take one.
-#[derive(Clone, Copy)]
-pub struct Bar {
-    records: Records,
-    position: f64,
-    threshold: f64,
-}
-
-impl Bar {
-    #[inline(always)]
-    pub fn is_cleared_by(&self, value: f64, is_record: bool, prediction: f64) -> bool {
-        (is_record & self.records.takes_record(self.position, value, prediction))
-            | (value >= self.threshold)
-    }
-}
-
 impl Rule {
+    /// For the rules that take one value: whether they take this one, if they have none yet.
     #[inline(always)]
-    pub fn bar(&self, position: usize) -> Bar {
-        const NEVER: f64 = f64::INFINITY;
-        let no_records = Records { skipped: NEVER, switched: NEVER, factor: 0.0, margin: 0.0 };
-        let (records, threshold) = match self {
-            Rule::Records(records) => (*records, NEVER),
-            Rule::Thresholds(thresholds) => (no_records, thresholds[position]),
-            Rule::TopK { .. } => (no_records, NEVER),
-        };
-        Bar { records, position: position as f64, threshold }
+    pub fn takes(&self, position: usize, value: f64, is_record: bool, prediction: f64) -> bool {
+        match self {
+            Rule::Records(rule) => {
+                is_record & rule.takes_record(position as f64, value, prediction)
+            }
+            Rule::Thresholds(thresholds) => value >= thresholds[position],
+            Rule::TopK { .. } => false,
+        }
     }
 }
 
@@ -134,8 +118,7 @@ impl Session {
             if is_record {
                 self.best = Some(standing);
             }
-            self.taken == 0
-                && self.rule.bar(self.offers).is_cleared_by(value, is_record, self.prediction)
+            self.taken == 0 && self.rule.takes(self.offers, value, is_record, self.prediction)
         };
         self.offers += 1;
         if takes {
