@@ -5,6 +5,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
+use forehedge_runtime::random::Stream;
+
 const MANTISSA: u64 = (1 << 52) - 1;
 
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
@@ -112,28 +114,19 @@ pub fn to_normals(draws: &mut [f64]) {
     }
 }
 
-/// Sets each entry from its index, several vectors at a time. A hash is one long chain of steps, and
-/// the processor overlaps such chains only if they stand side by side.
+/// Sets each entry to `draw` of its own stream. It takes two short loops, as `to_normals` does.
 #[inline(always)]
-pub fn fill(row: &mut [f64], entry_at: impl Fn(usize) -> f64) {
-    const TOGETHER: usize = 32;
-    let (whole, rest) = row.as_chunks_mut::<TOGETHER>();
-    for (at, entry) in (whole.len() * TOGETHER..).zip(rest) {
-        *entry = entry_at(at);
+pub fn draw_each(row: &mut [f64], key_at: impl Fn(usize) -> u64, draw: impl Fn(Stream) -> f64) {
+    for (at, entry) in row.iter_mut().enumerate() {
+        *entry = f64::from_bits(key_at(at));
     }
-    for (number, part) in whole.iter_mut().enumerate() {
-        for (lane, entry) in part.iter_mut().enumerate() {
-            *entry = entry_at(number * TOGETHER + lane);
-        }
-        // Without this the compiler makes its vectors across the parts, and has to transpose them.
-        std::hint::black_box(part);
+    for entry in row {
+        *entry = draw(Stream::from_key(entry.to_bits()));
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use forehedge_runtime::random::Stream;
-
     use super::*;
 
     #[test]

@@ -54,6 +54,12 @@ impl Stream {
         Self { state: key }
     }
 
+    /// What [`from_key`](Self::from_key) would need to go on from here.
+    #[inline(always)]
+    pub fn key(&self) -> u64 {
+        self.state
+    }
+
     /// An unrelated stream for each `index`.
     #[inline(always)]
     pub fn branch(&self, index: u64) -> Self {

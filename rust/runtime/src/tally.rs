@@ -85,7 +85,10 @@ impl Summary {
             let hindsight = &*rows[layout.policies];
             for &value in hindsight {
                 self.positive_hindsights += u64::from(value > 0.0);
-                self.negative_hindsights += u64::from(value < 0.0);
+            }
+            if self.positive_hindsights < self.trials {
+                self.negative_hindsights =
+                    hindsight.iter().filter(|&&value| value < 0.0).count() as u64;
             }
             for (values, ratios) in rows.iter().zip(&mut self.ratios) {
                 *ratios = ratios_of(simd, values, hindsight, layout.maximize);

@@ -7,7 +7,7 @@ use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
-use super::rules::{Rule, Session};
+use super::rules::{Query, Rule, Session};
 use super::{Bids, PriceSolver};
 use crate::distribution::pick;
 use crate::game::{Draw, Game, Pace, floats, from_json};
@@ -53,6 +53,12 @@ impl Problem {
     #[inline(always)]
     fn bids_of(&self, kind: u32) -> &Bids {
         &self.bids[self.starts[kind as usize]..self.starts[kind as usize + 1]]
+    }
+
+    #[inline(always)]
+    fn query(&self, trial: &Trial, position: usize) -> Query<'_> {
+        let advice = trial.advice.get(position).copied().filter(|&to| to != NO_ADVICE);
+        (self.bids_of(self.kinds[trial.entries[position] as usize]), advice)
     }
 
     fn prepare(&self, seed: u64, number: u64, trial: &mut Trial) -> Result<()> {
@@ -148,15 +154,15 @@ impl Worker for Simulation<'_> {
             self.pace.advance(1 + problem.budgets.len() + trial.entries.len(), stop)?;
             for (session, row) in self.sessions.iter_mut().zip(&mut *figures) {
                 session.begin();
-                for (start, part) in
-                    (0..).step_by(self.stride).zip(trial.entries.chunks(self.stride))
-                {
-                    let queries = (start..).zip(part).map(|(position, &entry)| {
-                        let advice = trial.advice.get(position).filter(|&&to| to != NO_ADVICE);
-                        (problem.bids_of(kind(entry)), advice.copied())
-                    });
-                    session.offer_all(queries, &*problem.solver)?;
+                for start in (0..trial.entries.len()).step_by(self.stride) {
+                    let part = start..trial.entries.len().min(start + self.stride);
                     self.pace.advance(part.len() * (Pace::STEPS / self.stride), stop)?;
+                    session.offer_all(
+                        part,
+                        #[inline(always)]
+                        |position| problem.query(trial, position),
+                        &*problem.solver,
+                    )?;
                 }
                 row[index] = session.earned;
             }

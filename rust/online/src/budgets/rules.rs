@@ -1,6 +1,7 @@
 //! The rules. Each keeps a level for every advertiser, and a query costs one pass over its bids.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use forehedge_runtime::{Result, require};
 use serde::{Deserialize, Serialize};
@@ -83,25 +84,30 @@ impl<'a> Scoring<'a> {
 }
 
 /// A query's bids, and the advertiser who is advised for it.
-type Query<'a> = (&'a Bids, Option<u32>);
+pub(super) type Query<'a> = (&'a Bids, Option<u32>);
 
 /// What a query changes in a session. As a local, its fields can stay in registers.
 struct Books<'a> {
     budgets: &'a [f64],
     remaining: &'a mut [f64],
     levels: &'a mut [f64],
-    offers: usize,
     earned: f64,
     last: Option<u32>,
 }
 
 impl Books<'_> {
     #[inline(always)]
-    fn enter<'a>(&mut self, scoring: Scoring, mut queries: impl Iterator<Item = Query<'a>>) {
+    fn enter<'a>(
+        &mut self,
+        scoring: Scoring,
+        positions: Range<usize>,
+        query_at: impl Fn(usize) -> Query<'a>,
+    ) {
+        let Some(last) = positions.clone().last() else { return };
         // Fetched one ahead, so that the number of a query's bids is known without a wait.
-        let mut next = queries.next();
-        while let Some(query) = next {
-            next = queries.next();
+        let mut next = query_at(positions.start);
+        for position in positions {
+            let query = std::mem::replace(&mut next, query_at(last.min(position + 1)));
             let winner = scoring.choose(query, self.levels);
             if let Some((advertiser, bid)) = winner {
                 let at = advertiser as usize;
@@ -110,7 +116,7 @@ impl Books<'_> {
                 self.earned += paid;
                 self.levels[at] = scoring.level(at, self.remaining[at], self.budgets[at]);
             }
-            (self.offers, self.last) = (self.offers + 1, winner.map(|bid| bid.0));
+            self.last = winner.map(|bid| bid.0);
         }
     }
 }
@@ -159,39 +165,58 @@ impl Session {
             Scoring::of(&self.rule, self.prices.as_deref()).level(advertiser, left, budget);
     }
 
-    /// Allocates each query in turn, and returns the advertiser who gets the last.
-    pub fn offer_all<'a>(
+    /// The advertiser who gets this query.
+    pub fn offer(
         &mut self,
-        mut queries: impl Iterator<Item = Query<'a>>,
+        bids: &Bids,
+        advice: Option<u32>,
         solver: &PriceSolver,
     ) -> Result<Option<u32>> {
-        let mut last = None;
-        while let (&Rule::Learning { warmup, arrivals, .. }, None) = (&self.rule, &self.prices)
-            && let Some(query) = queries.next()
-        {
-            self.learn(query.0, warmup, arrivals, solver)?;
-            last = self.allocate([query].into_iter(), None);
+        if let (&Rule::Learning { warmup, arrivals, .. }, None) = (&self.rule, &self.prices) {
+            self.learn(bids, warmup, arrivals, solver)?;
         }
-        Ok(self.allocate(queries, last))
+        Ok(self.allocate(0..1, |_| (bids, advice)))
     }
 
+    /// Offers the query at each of the `positions`.
+    pub(super) fn offer_all<'a>(
+        &mut self,
+        mut positions: Range<usize>,
+        query_at: impl Fn(usize) -> Query<'a>,
+        solver: &PriceSolver,
+    ) -> Result<()> {
+        while let (Rule::Learning { .. }, None) = (&self.rule, &self.prices)
+            && let Some((bids, advice)) = positions.next().map(&query_at)
+        {
+            self.offer(bids, advice, solver)?;
+        }
+        self.allocate(positions, query_at);
+        Ok(())
+    }
+
+    /// Returns the advertiser who gets the last query.
     #[inline(never)]
     fn allocate<'a>(
         &mut self,
-        queries: impl Iterator<Item = Query<'a>>,
-        last: Option<u32>,
+        positions: Range<usize>,
+        query_at: impl Fn(usize) -> Query<'a>,
     ) -> Option<u32> {
-        let Self { budgets, remaining, levels, offers, earned, .. } = self;
-        let mut books =
-            Books { budgets, remaining, levels, offers: *offers, earned: *earned, last };
+        self.offers += positions.len();
+        let Self { budgets, remaining, levels, earned, .. } = self;
+        let (remaining, levels) = (&mut remaining[..budgets.len()], &mut levels[..budgets.len()]);
+        let mut books = Books { budgets, remaining, levels, earned: *earned, last: None };
         // Each arm is compiled for its own kind of scoring.
         match Scoring::of(&self.rule, self.prices.as_deref()) {
-            scoring @ Scoring::Payment => books.enter(scoring, queries),
-            scoring @ Scoring::Discounted { advised: false, .. } => books.enter(scoring, queries),
-            scoring @ Scoring::Discounted { advised: true, .. } => books.enter(scoring, queries),
-            scoring @ Scoring::Priced { .. } => books.enter(scoring, queries),
+            scoring @ Scoring::Payment => books.enter(scoring, positions, query_at),
+            scoring @ Scoring::Discounted { advised: false, .. } => {
+                books.enter(scoring, positions, query_at)
+            }
+            scoring @ Scoring::Discounted { advised: true, .. } => {
+                books.enter(scoring, positions, query_at)
+            }
+            scoring @ Scoring::Priced { .. } => books.enter(scoring, positions, query_at),
         }
-        (*offers, *earned) = (books.offers, books.earned);
+        *earned = books.earned;
         books.last
     }
 

@@ -145,7 +145,9 @@ impl Problem {
         let Some(noise) = self.noise else { return job(predictions, *without_noise) };
         let mut noisy = memory::filled(0.0, predictions.len())?;
         dispatch!(simd::level(), _ => {
-            math::fill(&mut noisy, |at| stream.uniform_at(at as u64));
+            for (at, draw) in noisy.iter_mut().enumerate() {
+                *draw = stream.uniform_at(at as u64);
+            }
             math::to_normals(&mut noisy);
             for (draw, predicted) in noisy.iter_mut().zip(predictions) {
                 *draw = predicted + math::exp(noise * *draw);

@@ -56,6 +56,12 @@ impl Heaviest {
         (self.climbs, self.floor) = (0, f64::MAX);
     }
 
+    /// No edge that is lighter than this can enter the forest, now or later.
+    #[inline(always)]
+    pub fn bar(&self) -> f64 {
+        if self.trees.are_one() { self.floor } else { 0.0 }
+    }
+
     /// Adds an edge whose place in the forest nobody asks about.
     #[inline(always)]
     pub fn defer(&mut self, edge: Edge, key: u32) {

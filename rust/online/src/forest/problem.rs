@@ -32,6 +32,8 @@ pub struct Problem {
     forecast: Forecast,
     /// The weight of a fixed graph's heaviest forest.
     optimum: OnceLock<f64>,
+    /// The indices of a fixed graph's edges, from the heaviest down.
+    ranked: OnceLock<Vec<u32>>,
 }
 
 /// The indices of a heaviest forest, by Kruskal's algorithm.
@@ -39,6 +41,12 @@ pub fn heaviest_forest(vertices: usize, edges: &[Edge]) -> Vec<u32> {
     let mut kruskal = Kruskal::default();
     kruskal.solve(vertices, edges);
     kruskal.ranked.iter().map(|&(_, index)| index).collect()
+}
+
+fn by_decreasing_weight(edges: &[Edge]) -> Vec<u32> {
+    let mut ranked: Vec<(f64, u32)> = edges.iter().map(|edge| edge.weight).zip(0..).collect();
+    ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.into_iter().map(|(_, index)| index).collect()
 }
 
 #[derive(Default)]
@@ -63,13 +71,15 @@ impl Kruskal {
 struct Trial {
     drawn: Vec<Edge>,
     order: Vec<u32>,
+    /// The inverse of `order`, for a fixed graph.
+    positions: Vec<u32>,
     truth: Vec<f64>,
     prediction: Vec<f64>,
 }
 
 impl Problem {
     pub fn new(vertices: usize, graph: Graph, forecast: Forecast) -> Self {
-        Self { vertices, graph, forecast, optimum: OnceLock::new() }
+        Self { vertices, graph, forecast, optimum: OnceLock::new(), ranked: OnceLock::new() }
     }
 
     fn arrivals(&self) -> usize {
@@ -106,6 +116,12 @@ impl Problem {
                 }
             }
         }
+        if let Graph::Fixed { edges, .. } = &self.graph {
+            trial.positions.resize(edges.len(), 0);
+            for (position, &index) in (0..).zip(&trial.order) {
+                trial.positions[index as usize] = position;
+            }
+        }
         if self.forecast.exists() && trial.truth.is_empty() {
             trial.truth.resize(self.vertices, 0.0);
             for edge in self.edges(&trial.drawn).iter().filter(|edge| edge.ends[0] != edge.ends[1])
@@ -117,6 +133,39 @@ impl Problem {
         }
         let stream = Stream::new(seed, number, Purpose::Prediction);
         self.forecast.predict(&trial.truth, stream, &mut trial.prediction);
+        Ok(())
+    }
+
+    fn play(
+        &self,
+        session: &mut Session,
+        trial: &Trial,
+        pace: &mut Pace,
+        stop: &Stop,
+    ) -> Result<()> {
+        const PART: usize = 128;
+        // An edge can cost as many steps as there are vertices.
+        let steps = PART * (1 + self.vertices / 64);
+        let (edges, mut done) = (self.edges(&trial.drawn), 0);
+        if let Graph::Fixed { .. } = self.graph {
+            done = session.skipped();
+            for part in self.ranked.get_or_init(|| by_decreasing_weight(edges)).chunks(PART) {
+                let (mut skipped, mut count) = ([(0, 0); PART], 0);
+                for &index in part {
+                    let position = trial.positions[index as usize];
+                    skipped[count % PART] = (index, position);
+                    count += usize::from((position as usize) < done);
+                }
+                pace.advance(steps, stop)?;
+                if !session.skip(edges, &skipped[..count]) {
+                    break;
+                }
+            }
+        }
+        for (start, part) in (done..).step_by(PART).zip(trial.order[done..].chunks(PART)) {
+            session.play(edges, part, start);
+            pace.advance(steps, stop)?;
+        }
         Ok(())
     }
 }
@@ -166,11 +215,7 @@ impl Worker for Simulation<'_> {
             let edges = problem.edges(&trial.drawn);
             for (rule, session) in self.sessions.iter_mut().enumerate() {
                 session.restart(&trial.prediction, policy_seed(trials.seed, number));
-                for part in trial.order.chunks(256) {
-                    session.play(edges, part);
-                    // An edge can cost as many steps as there are vertices.
-                    self.pace.advance(part.len() * (1 + problem.vertices / 64), stop)?;
-                }
+                problem.play(session, trial, &mut self.pace, stop)?;
                 figures[rule][index] = session.earned;
                 figures[rules + 1 + rule][index] = session.taken as f64;
             }

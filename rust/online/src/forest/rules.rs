@@ -91,29 +91,62 @@ impl Session {
         if self.offers == 0 {
             self.begin();
         }
-        Ok(dispatch!(simd::level(), simd => self.decide(simd, edge)))
+        let position = self.offers;
+        self.offers += 1;
+        Ok(
+            dispatch!(simd::level(), simd => self.decide(simd, edge, position, position < self.rule.switched)),
+        )
     }
 
-    /// Offers the edges at these indices.
-    pub(super) fn play(&mut self, edges: &[Edge], indices: &[u32]) {
+    pub(super) fn skipped(&self) -> usize {
+        self.rule.skipped
+    }
+
+    /// Offers skipped edges out of turn, each as its index and its position, from the heaviest down.
+    /// Their order changes nothing, and in this one no link is replaced. Returns false once no
+    /// lighter edge can matter.
+    pub(super) fn skip(&mut self, edges: &[Edge], ranked: &[(u32, u32)]) -> bool {
         dispatch!(simd::level(), simd => {
-            for &index in indices {
-                self.decide(simd, edges[index as usize]);
+            for &(index, position) in ranked {
+                let edge = edges[index as usize];
+                if edge.weight < self.bar() {
+                    return false;
+                }
+                self.decide(simd, edge, position as usize, false);
+            }
+            true
+        })
+    }
+
+    /// Offers the edges at these indices, the first of them at position `start`.
+    pub(super) fn play(&mut self, edges: &[Edge], indices: &[u32], start: usize) {
+        dispatch!(simd::level(), simd => {
+            for (position, &index) in (start..).zip(indices) {
+                self.decide(simd, edges[index as usize], position, position < self.rule.switched);
             }
         });
     }
 
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, edge: Edge) -> bool {
-        let (position, seed) = (self.offers, self.seed);
-        self.offers += 1;
+    fn bar(&self) -> f64 {
+        if self.vertices <= MOST_VERTICES {
+            self.small.bar(self.vertices)
+        } else {
+            self.heaviest.bar()
+        }
+    }
+
+    /// `may_wait` says that the edge need not enter the heaviest forest yet.
+    #[inline(always)]
+    fn decide<S: Simd>(&mut self, simd: S, edge: Edge, position: usize, may_wait: bool) -> bool {
+        let seed = self.seed;
         if edge.weight <= 0.0 || edge.ends[0] == edge.ends[1] {
             return false;
         }
         let key = || tie_key(seed, position);
         let child = match self.vertices {
             ..=MOST_VERTICES => self.small.add(simd, edge, key),
-            _ if position < self.rule.switched => {
+            _ if may_wait => {
                 self.heaviest.defer(edge, key());
                 None
             }

@@ -17,6 +17,9 @@ pub(super) struct SmallForest {
     roots: Vec<u64>,
     weights: Vec<f64>,
     keys: Vec<u32>,
+    /// At most the weight of every link.
+    #[serde(default)]
+    floor: f64,
 }
 
 impl SmallForest {
@@ -25,8 +28,16 @@ impl SmallForest {
         self.above.resize(padded(vertices), 0);
         self.roots.clear();
         self.roots.extend(0..padded(vertices) as u64);
-        self.weights.resize(padded(vertices), 0.0);
+        self.weights.clear();
+        self.weights.resize(padded(vertices), f64::MAX);
         self.keys.clear();
+        self.floor = f64::MAX;
+    }
+
+    /// As [`Heaviest::bar`](super::heaviest::Heaviest::bar).
+    #[inline(always)]
+    pub fn bar(&self, vertices: usize) -> f64 {
+        if self.keys.len() + 1 == vertices { self.floor } else { 0.0 }
     }
 
     /// As [`Heaviest::add`](super::heaviest::Heaviest::add).
@@ -36,6 +47,9 @@ impl SmallForest {
         let path = self.above[a] ^ self.above[b];
         if self.roots[a] != self.roots[b] {
             return Some(self.join(edge, path, key()));
+        }
+        if edge.weight < self.floor {
+            return None;
         }
         let on_path = |part: usize| mask64x8::from_bitmask(simd, path >> (part * LANES));
         let parts = self.weights.as_chunks::<LANES>().0;
@@ -66,7 +80,13 @@ impl SmallForest {
             let old = u64x8::load_array_ref(simd, above);
             *above = (old & (1u64 << cut)).simd_eq(0).select(old, old ^ detour).to_array();
         }
-        (self.weights[cut], self.keys[cut]) = (edge.weight, key());
+        // Before the store below, which a vector load would have to wait for.
+        let mut floor = f64x8::splat(simd, edge.weight);
+        for (part, weights) in parts.iter().enumerate() {
+            let is_cut = mask64x8::from_bitmask(simd, (1u64 << cut) >> (part * LANES));
+            floor = is_cut.select(floor, floor.min(f64x8::load_array_ref(simd, weights)));
+        }
+        (self.weights[cut], self.keys[cut], self.floor) = (edge.weight, key(), floor.reduce_min());
         Some(child)
     }
 
@@ -79,7 +99,7 @@ impl SmallForest {
             *above ^= if *root == high { path | 1 << link } else { 0 };
             *root = if *root == high { low } else { *root };
         }
-        self.weights[link] = edge.weight;
+        (self.weights[link], self.floor) = (edge.weight, self.floor.min(edge.weight));
         self.keys.push(key);
         edge.ends[usize::from(second > first)]
     }

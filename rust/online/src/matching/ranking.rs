@@ -81,9 +81,19 @@ impl Ranking {
             std::array::from_fn(|lane| policy_seed(trials.seed, trials.nth(lane)));
         for (col, (resource, &capacity)) in resources.iter_mut().zip(capacities).enumerate() {
             resource.room = [capacity; SIDE_BY_SIDE];
-            for (level, &seed) in resource.levels.iter_mut().zip(&seeds) {
-                *level = if capacity > 0 { self.level(seed, col) } else { FULL };
+            // Each arm is compiled for its own rule, and so becomes vector code.
+            match (capacity, self.by_weight) {
+                (0, _) => resource.levels.fill(FULL),
+                (_, true) => self.draw_levels(&seeds, col, &mut resource.levels),
+                (_, false) => self.draw_levels(&seeds, col, &mut resource.levels),
             }
+        }
+    }
+
+    #[inline(always)]
+    fn draw_levels(self, seeds: &[u64], resource: usize, levels: &mut [f64]) {
+        for (level, &seed) in levels.iter_mut().zip(seeds) {
+            *level = self.level(seed, resource);
         }
     }
 }
@@ -124,10 +134,7 @@ fn best_edges<S: Simd>(
 ) -> [u64; SIDE_BY_SIDE] {
     let mut tops = [f64x8::splat(simd, FULL); VECTORS];
     let mut choices = [u64x8::splat(simd, u64::MAX); VECTORS];
-    for (at, &weight) in row.values().iter().enumerate() {
-        if weight <= 0.0 {
-            continue;
-        }
+    for (at, &weight) in row.values().iter().enumerate().filter(|entry| *entry.1 > 0.0) {
         let levels = &resources[column(row, at)].levels;
         for part in 0..VECTORS {
             let scores = f64x8::from_fn(simd, |lane| score.of(weight, levels[part * LANES + lane]));

@@ -2,15 +2,17 @@
 
 use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::simd::{self, dispatch};
-use forehedge_runtime::tally::BLOCK;
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop};
 
 use super::rules::Rule;
 use crate::game::{Draw, Game, Pace, from_json};
-use crate::math::fill;
+use crate::math::draw_each;
 use crate::noise::Forecast;
 use crate::policy_seed;
+
+/// Trials in a column: few, so that the columns and a tally's block fit in the nearest cache.
+const BLOCK: usize = 256;
 
 /// The days needed are uniform on `fewest_days..=most_days`. Noise is in units of the price.
 pub struct Problem {
@@ -23,23 +25,23 @@ pub struct Problem {
 impl Problem {
     #[inline(always)]
     fn draw_into(&self, trials: Trials, days: &mut [f64], predictions: &mut [f64]) {
-        let stream = |at: usize, purpose| Stream::new(trials.seed, trials.nth(at), purpose);
+        let keys = |purpose| move |at| Stream::new(trials.seed, trials.nth(at), purpose).key();
         let (fewest, choices) = (self.fewest_days as f64, self.most_days - self.fewest_days + 1);
         if let Ok(choices) = u32::try_from(choices) {
-            fill(days, |at| fewest + f64::from(stream(at, Purpose::Instance).below_u32(choices)));
+            let draw = |mut stream: Stream| fewest + f64::from(stream.below_u32(choices));
+            draw_each(days, keys(Purpose::Instance), draw);
         } else {
-            for (at, days) in days.iter_mut().enumerate() {
-                *days = fewest + stream(at, Purpose::Instance).below(choices as usize) as f64;
-            }
+            let draw = |mut stream: Stream| fewest + stream.below(choices as usize) as f64;
+            draw_each(days, keys(Purpose::Instance), draw);
         }
         match (&self.forecast.given, self.forecast.noise) {
             (None, None) => {}
             (Some(given), None) => predictions.fill(given[0]),
             (given, Some(noise)) => {
-                fill(predictions, |at| stream(at, Purpose::Prediction).uniform());
-                let (given, price) =
-                    (given.as_ref().map(|given| vec![given[0]; days.len()]), self.price);
-                noise.disturb_all(predictions, given.as_deref().unwrap_or(days), |_| price);
+                draw_each(predictions, keys(Purpose::Prediction), |mut stream| stream.uniform());
+                let given = given.as_ref().map(|given| [given[0]; BLOCK]);
+                let source = given.as_ref().map_or(&*days, |given| given);
+                noise.disturb_all(predictions, source, |_| self.price);
             }
         }
     }
@@ -113,10 +115,12 @@ impl Simulation<'_> {
 
 impl Worker for Simulation<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
-        for start in (0..trials.count).step_by(BLOCK) {
-            self.pace.advance(BLOCK * self.rules.len(), stop)?;
-            dispatch!(simd::level(), _ => self.run_block(trials.part(start, BLOCK), figures, start));
-        }
-        Ok(())
+        dispatch!(simd::level(), _ => {
+            for start in (0..trials.count).step_by(BLOCK) {
+                self.pace.advance(BLOCK * self.rules.len(), stop)?;
+                self.run_block(trials.part(start, BLOCK), figures, start);
+            }
+            Ok(())
+        })
     }
 }

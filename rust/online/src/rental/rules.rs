@@ -1,6 +1,5 @@
 //! Before buying, every day looks like the last. So a rule comes down to the day on which it buys.
 
-use forehedge_runtime::random::Stream;
 use serde::Deserialize;
 
 use crate::math;
@@ -29,7 +28,7 @@ impl Rule {
         days: &mut [f64],
     ) {
         if let Rule::Drawn { .. } = self {
-            math::fill(days, |at| Stream::from_key(seed(at)).uniform());
+            math::draw_each(days, seed, |mut stream| stream.uniform());
         }
         let pairs = days.iter_mut().zip(predictions);
         match *self {

@@ -137,9 +137,10 @@ fn play_drawn(rule: &Rule, rows: &[Row], predictions: &Row) -> Row {
     // Values are at least 0, so −1 stands for none.
     let (mut earned, mut best) = ([-1.0; WIDTH], [-1.0; WIDTH]);
     for (position, row) in rows.iter().enumerate() {
+        let bar = rule.bar(position);
         for lane in 0..WIDTH {
             let (value, is_record) = (row[lane], row[lane] > best[lane]);
-            let takes = rule.takes(position, value, is_record, predictions[lane]);
+            let takes = bar.is_cleared_by(value, is_record, predictions[lane]);
             earned[lane] = if takes & (earned[lane] < 0.0) { value } else { earned[lane] };
             best[lane] = if is_record { value } else { best[lane] };
         }

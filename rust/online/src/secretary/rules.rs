@@ -39,16 +39,32 @@ pub enum Rule {
     Thresholds(Vec<f64>),
 }
 
-impl Rule {
-    /// For the rules that take one value: whether they take this one, if they have none yet.
+/// What a value has to be at one position, for the rules that take one.
+#[derive(Clone, Copy)]
+pub enum Bar {
+    Record { rule: Records, position: f64 },
+    Threshold(f64),
+}
+
+impl Bar {
     #[inline(always)]
-    pub fn takes(&self, position: usize, value: f64, is_record: bool, prediction: f64) -> bool {
+    pub fn is_cleared_by(self, value: f64, is_record: bool, prediction: f64) -> bool {
         match self {
-            Rule::Records(rule) => {
-                is_record & rule.takes_record(position as f64, value, prediction)
+            Bar::Record { rule, position } => {
+                is_record & rule.takes_record(position, value, prediction)
             }
-            Rule::Thresholds(thresholds) => value >= thresholds[position],
-            Rule::TopK { .. } => false,
+            Bar::Threshold(threshold) => value >= threshold,
+        }
+    }
+}
+
+impl Rule {
+    #[inline(always)]
+    pub fn bar(&self, position: usize) -> Bar {
+        match self {
+            &Rule::Records(rule) => Bar::Record { rule, position: position as f64 },
+            Rule::Thresholds(thresholds) => Bar::Threshold(thresholds[position]),
+            Rule::TopK { .. } => Bar::Threshold(f64::INFINITY),
         }
     }
 }
@@ -118,7 +134,8 @@ impl Session {
             if is_record {
                 self.best = Some(standing);
             }
-            self.taken == 0 && self.rule.takes(self.offers, value, is_record, self.prediction)
+            self.taken == 0
+                && self.rule.bar(self.offers).is_cleared_by(value, is_record, self.prediction)
         };
         self.offers += 1;
         if takes {
