@@ -1,9 +1,9 @@
 """The best scalar loops we could write in numba for the jobs of online.py.
 
 Each has a SplitMix64 stream for every trial, finds hindsight, and keeps the sums that a report
-needs. They share our main shortcuts, such as drawing only a secretary's records, but run one trial
-at a time, and keep every forest as parent links that take every edge at once, where we
-use bit sets for a small forest and sort the skipped edges of a large one.
+needs. They share our shortcuts: drawing only a secretary's records, taking a forest's skipped edges
+from the heaviest down, and meeting only the requests that mark a page. They run one trial at a
+time, and keep every forest as parent links, where we use bit sets for a small one.
 """
 
 import numpy as np
@@ -193,70 +193,89 @@ def round_robin(trials, jobs, noise, trust):
 
 
 @inlined
-def lowest(lower, vertex):
-    while lower[vertex] != vertex:
-        lower[vertex] = lower[lower[vertex]]
-        vertex = lower[vertex]
-    return vertex
+def holds(low, high, link):
+    return ((high if link > 63 else low) >> uint64(link & 63)) & uint64(1) != 0
 
 
 @compiled
 def forest(trials, vertices, ends, weights, best):
-    """The heaviest forest so far is kept as parent links, with each tree rooted at its lowest."""
-    sums, order, none = EMPTY, np.arange(len(weights)).astype(np.uint32), np.uint32(vertices)
-    parent, lower = np.empty(vertices, np.uint32), np.empty(vertices, np.uint32)
-    link, claimed = np.empty(vertices), np.empty(vertices, np.bool_)
-    visit, under = np.zeros(vertices, np.int64), np.empty(vertices, np.uint32)
-    climbs = 0
+    """For up to 128 vertices. Each holds the links on its way to the root as two words of bits,
+    which beat climbing parent links. `link_at` lists the links from the heaviest down.
+    """
+    sums, order, skipped = EMPTY, np.arange(len(weights)).astype(np.uint32), len(weights) // 2
+    ranked, is_skipped = np.argsort(-weights).astype(np.uint32), np.empty(len(order), np.bool_)
+    low, high = np.empty(vertices, np.uint64), np.empty(vertices, np.uint64)
+    roots, claimed = np.empty(vertices, np.uint64), np.empty(vertices, np.bool_)
+    link_at, weight_at, zero = np.empty(vertices, np.int64), np.empty(vertices), uint64(0)
     for trial in range(trials):
         shuffle(stream(2, trial), order)
-        parent[:], link[:], claimed[:] = none, 1e300, False
-        for vertex in range(vertices):
-            lower[vertex] = vertex
-        earned, floor, trees = 0.0, 1e300, vertices
         for position, edge in enumerate(order):
-            a, b, weight = ends[edge, 0], ends[edge, 1], weights[edge]
-            low_a, low_b = (lowest(lower, a), lowest(lower, b)) if trees > 1 else (a, a)
-            if low_a != low_b:
-                lower[max(low_a, low_b)], trees = min(low_a, low_b), trees - 1
-                child, above, cut = (a, b, none) if low_a > low_b else (b, a, none)
-            elif weight < floor:
+            is_skipped[edge] = position < skipped
+        # The order of the skipped edges changes nothing, and heaviest first no link is replaced.
+        count = 0
+        for edge in ranked:
+            order[count] = edge
+            count += is_skipped[edge]
+            if count == skipped:
+                break
+        for vertex in range(vertices):
+            low[vertex], high[vertex], roots[vertex], claimed[vertex] = 0, 0, vertex, False
+        earned, floor, links, position = 0.0, 0.0, 0, -1
+        while position + 1 < len(order):
+            position += 1
+            edge = order[uint64(position)]
+            weight = weights[edge]
+            if weight < floor:
+                position = max(position, skipped - 1)
                 continue
+            a, b = ends[edge, 0], ends[edge, 1]
+            path_low, path_high = low[a] ^ low[b], high[a] ^ high[b]
+            joins, place = roots[a] != roots[b], links
+            if joins:
+                link, child = links, a if roots[a] > roots[b] else b
+                links += 1
             else:
-                climbs += 1
-                if climbs & (15 if vertices < 64 else 63) == 0:
-                    floor = link.min()
-                at, least, cut = a, weight, none
-                while at != none:
-                    visit[at], under[at] = climbs, cut
-                    cut, least, at = (
-                        at if link[at] < least else cut,
-                        min(least, link[at]),
-                        parent[at],
-                    )
-                at, least, cut = b, weight, none
-                while visit[at] != climbs:
-                    cut, least, at = (
-                        at if link[at] < least else cut,
-                        min(least, link[at]),
-                        parent[at],
-                    )
-                child, above = b, a
-                if under[at] != none and link[under[at]] < least:
-                    child, above, cut = a, b, under[at]
-                if cut == none:
+                place -= 1
+                while weight_at[place] < weight and not holds(path_low, path_high, link_at[place]):
+                    place -= 1
+                if weight_at[place] > weight:
                     continue
-            floor, at, carried = min(floor, weight), child, weight
-            while True:
-                onward, parent[at] = parent[at], above
-                carried, link[at] = link[at], carried
-                if at == cut or onward == none:
-                    break
-                above, at = at, onward
-            if position >= len(order) // 2 and not (claimed[a] or claimed[b]):
+                link = link_at[place]
+                child = b if holds(low[b], high[b], link) else a
+            bit = uint64(1) << uint64(link & 63)
+            bit_low, bit_high = (zero, bit) if link > 63 else (bit, zero)
+            path_low, path_high = path_low ^ bit_low, path_high ^ bit_high
+            if joins:
+                old, new = roots[child], min(roots[a], roots[b])
+                for vertex in range(vertices):
+                    moves = roots[vertex] == old
+                    low[vertex] ^= path_low if moves else zero
+                    high[vertex] ^= path_high if moves else zero
+                    roots[vertex] = new if moves else roots[vertex]
+            else:
+                for vertex in range(vertices):
+                    moves = (low[vertex] & bit_low) | (high[vertex] & bit_high) != 0
+                    low[vertex] ^= path_low if moves else zero
+                    high[vertex] ^= path_high if moves else zero
+            while place > 0 and weight_at[place - 1] < weight:
+                link_at[place], weight_at[place] = link_at[place - 1], weight_at[place - 1]
+                place -= 1
+            link_at[place], weight_at[place] = link, weight
+            if links == vertices - 1:
+                floor = weight_at[links - 1]
+            if position >= skipped and not (claimed[a] or claimed[b]):
                 claimed[child], earned = True, earned + weight
         sums = add(sums, earned, best)
     return sums
+
+
+@inlined
+def discount(x):
+    """1 − e^−x from 0 to 1, by the Padé fraction that we use, which beat the library's exp."""
+    square = x * x
+    even = 17297280 + square * (1995840 + square * (25200 + square * 56))
+    odd = x * (8648640 + square * (277200 + square * (1512 + square)))
+    return 2 * odd / (even + odd)
 
 
 @compiled
@@ -265,16 +284,20 @@ def balance(trials, starts, bidders, bids, budgets, queries, bound):
     for trial in range(trials):
         shuffle(stream(2, trial), order)
         left, levels, earned = budgets.copy(), np.full(len(budgets), 1 - np.exp(-1)), 0.0
-        for keyword in order:
+        start, end = starts[order[0]], starts[order[0] + 1]
+        for position in range(len(order)):
+            # Fetched one ahead, so that the number of a query's bids is known without a wait.
+            following = order[uint64(min(position + 1, len(order) - 1))]
+            own, start, end = range(start, end), starts[following], starts[following + 1]
             best, top = uint64(0), 0.0
-            for at in range(starts[keyword], starts[keyword + 1]):
+            for at in own:
                 score = bids[at] * levels[bidders[at]]
                 best, top = at if score > top else best, max(score, top)
             if top > 0:
                 winner = bidders[best]
                 paid = min(bids[best], left[winner])
                 left[winner], earned = left[winner] - paid, earned + paid
-                levels[winner] = 1 - np.exp(-left[winner] / budgets[winner])
+                levels[winner] = discount(left[winner] / budgets[winner])
         sums = add(sums, earned, bound)
     return sums
 
@@ -298,28 +321,40 @@ def ranking(trials, edges, best):
     return sums
 
 
+@inlined
+def phases(requests, pages, size):
+    """For each request that marks its page, that page's place in the last phase, or else `size`."""
+    marks, count = np.empty(len(requests), np.uint32), 0
+    marked_in, place = np.full(pages, -2), np.zeros(pages, np.uint32)
+    phase = marked = 0
+    for page in requests:
+        if marked_in[page] != phase:
+            if marked == size:
+                phase, marked = phase + 1, 0
+            marks[count] = place[page] if marked_in[page] == phase - 1 else size
+            marked_in[page], place[page] = phase, marked
+            count, marked = count + 1, marked + 1
+    return marks[:count]
+
+
 @compiled
 def marker(trials, requests, pages, size, best):
-    """`held` lists the cached pages, the unmarked first."""
-    sums, place, held = EMPTY, np.empty(pages, np.uint32), np.empty(size, np.uint32)
+    """Phases are the same in every trial, so each meets only the requests that mark a page."""
+    sums, marks = EMPTY, phases(requests, pages, size)
+    place, held = np.empty(size + 1, np.uint32), np.empty(size, np.uint32)
     for trial in range(trials):
-        key, filled, unmarked, misses = stream(4, trial), 0, 0, 0
-        place[:] = size
-        for page in requests:
-            at = np.int64(place[page])
-            if at == size:
-                misses += 1
-                if filled < size:
-                    held[filled], place[page], filled = page, filled, filled + 1
-                    continue
-                unmarked = unmarked or size
-                at = below(key, misses, unmarked)
-                place[held[uint64(at)]] = size
-            if at < unmarked:
-                unmarked -= 1
-                last = held[uint64(unmarked)]
-                if at != unmarked:
-                    held[uint64(at)], place[last] = last, at
-                held[uint64(unmarked)], place[page] = page, unmarked
+        key, misses = stream(4, trial), min(size, len(marks))
+        for start in range(size, len(marks), size):
+            for page in range(size):
+                place[page] = held[page] = page
+            place[size] = size
+            for step in range(min(size, len(marks) - start)):
+                own, unmarked = np.int64(place[marks[uint64(start + step)]]), size - step
+                drawn = below(key, start + step, unmarked)
+                at = uint64(own + (drawn - own) * (own == size))
+                gone, last = held[at], held[uint64(unmarked - 1)]
+                held[at], place[last] = last, at
+                place[gone] = size
+                misses += own == size
         sums = add(sums, misses, best)
     return sums

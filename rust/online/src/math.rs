@@ -95,6 +95,15 @@ pub fn exp(x: f64) -> f64 {
     scale * polynomial(rest, const { inverse_factorials::<3>(0, 1) })
 }
 
+/// 1 − e^−x for x from 0 to 1, in half the steps of `exp`, by the Padé fraction of degree 7.
+#[inline(always)]
+pub fn one_less_decay(x: f64) -> f64 {
+    let square = x * x;
+    let even = 17_297_280.0 + square * (1_995_840.0 + square * (25_200.0 + square * 56.0));
+    let odd = x * (8_648_640.0 + square * (277_200.0 + square * (1_512.0 + square)));
+    2.0 * odd / (even + odd)
+}
+
 /// Turns uniform draws into standard normal ones, to seven digits, by the Box–Muller transform. A
 /// draw's first 32 bits give the radius, and the rest the angle.
 #[inline(always)]
@@ -138,7 +147,10 @@ mod tests {
             assert!((exp(x) / y - 1.0).abs() < 1e-15, "exp({x})");
             assert!((ln(y) - libm::log(y)).abs() <= 1e-15 * libm::log(y).abs(), "ln({y})");
         }
-        assert_eq!((exp(0.0), ln(1.0)), (1.0, 0.0));
+        for x in (0..10_000).map(|_| stream.uniform().powi(3)).chain([1.0]) {
+            assert!((one_less_decay(x) / -libm::expm1(-x) - 1.0).abs() < 1e-15, "at {x}");
+        }
+        assert_eq!((exp(0.0), ln(1.0), one_less_decay(0.0)), (1.0, 0.0, 0.0));
     }
 
     #[test]

@@ -4,7 +4,11 @@
 //! of the stream's key and `i`. Any draw can be had without the earlier ones, also in SIMD lanes.
 //! Transcendental functions come from `libm`, since the platform's own differ in the last bit.
 
+use crate::simd::{self, dispatch};
+
 const GOLDEN_GAMMA: u64 = 0x9E37_79B9_7F4A_7C15;
+
+const SHUFFLED_TOGETHER: usize = 64;
 
 /// What draws are for. Keeping purposes apart means that one more draw here moves none there.
 /// The numbers are part of every seeded result: add to them, never change them.
@@ -109,9 +113,29 @@ impl Stream {
     }
 
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
-        for last in (1..items.len()).rev() {
+        let mut left = items.len();
+        // The draws of a long list are hashed a batch at a time, in SIMD.
+        while left > SHUFFLED_TOGETHER && u32::try_from(left).is_ok() {
+            let mut others = [0; SHUFFLED_TOGETHER];
+            self.draw_swaps(left as u32, &mut others);
+            for other in others {
+                left -= 1;
+                items.swap(left, other as usize);
+            }
+        }
+        for last in (1..left).rev() {
             items.swap(last, self.below(last + 1));
         }
+    }
+
+    fn draw_swaps(&mut self, left: u32, others: &mut [u32; SHUFFLED_TOGETHER]) {
+        let stream = *self;
+        dispatch!(simd::level(), _ => {
+            for (done, other) in others.iter_mut().enumerate() {
+                *other = index_below(stream.bits_at(done as u64), left - done as u32);
+            }
+        });
+        self.state = self.state.wrapping_add(GOLDEN_GAMMA.wrapping_mul(SHUFFLED_TOGETHER as u64));
     }
 }
 
@@ -133,6 +157,17 @@ mod tests {
         for (key, count) in (0..3000).zip([1, 59, u32::MAX].into_iter().cycle()) {
             let (mut narrow, mut wide) = (Stream::from_key(key), Stream::from_key(key));
             assert_eq!(narrow.below_u32(count) as usize, wide.below(count as usize));
+        }
+    }
+
+    #[test]
+    fn a_long_shuffle_makes_the_draws_of_the_plain_loop() {
+        for len in [64, 65, 200] {
+            let (mut fast, mut plain) = (Stream::from_key(9), Stream::from_key(9));
+            let (mut ours, mut expected): (Vec<_>, Vec<_>) = (0..len).map(|at| (at, at)).unzip();
+            fast.shuffle(&mut ours);
+            (1..len).rev().for_each(|last| expected.swap(last, plain.below(last + 1)));
+            assert_eq!((ours, fast.bits()), (expected, plain.bits()));
         }
     }
 

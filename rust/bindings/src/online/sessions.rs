@@ -75,7 +75,7 @@ session!(BudgetsSession(budgets::Session) {
     fn offer(&mut self, mut bids: Vec<(u32, f64)>, advice: Option<u32>, solve: Py<PyAny>) -> Outcome<Option<u32>> {
         bids.retain(|&(_, bid)| bid > 0.0);
         bids.sort_unstable_by_key(|&(advertiser, _)| advertiser);
-        Ok(self.0.offer(&bids, advice, &*price_solver(solve))?)
+        Ok(self.0.offer((&bids, advice), &*price_solver(solve))?)
     }
 
     fn top_up(&mut self, advertiser: usize, amount: f64) -> Outcome<()> {

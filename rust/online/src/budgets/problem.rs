@@ -7,12 +7,14 @@ use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
-use super::rules::{Query, Rule, Session};
+use super::rules::Rule;
+use super::session::{Session, Stretch};
 use super::{Bids, PriceSolver};
 use crate::distribution::pick;
 use crate::game::{Draw, Game, Pace, floats, from_json};
 
-const NO_ADVICE: u32 = u32::MAX;
+/// The trials that run side by side.
+const PAIR: usize = 2;
 
 /// Both kinds of trial take entries of the problem's list.
 pub enum Queries {
@@ -45,6 +47,7 @@ pub struct Problem {
 #[derive(Default)]
 struct Trial {
     entries: Vec<u32>,
+    kinds: Vec<u32>,
     advice: Vec<u32>,
     replaced: usize,
 }
@@ -53,12 +56,6 @@ impl Problem {
     #[inline(always)]
     fn bids_of(&self, kind: u32) -> &Bids {
         &self.bids[self.starts[kind as usize]..self.starts[kind as usize + 1]]
-    }
-
-    #[inline(always)]
-    fn query(&self, trial: &Trial, position: usize) -> Query<'_> {
-        let advice = trial.advice.get(position).copied().filter(|&to| to != NO_ADVICE);
-        (self.bids_of(self.kinds[trial.entries[position] as usize]), advice)
     }
 
     fn prepare(&self, seed: u64, number: u64, trial: &mut Trial) -> Result<()> {
@@ -78,14 +75,17 @@ impl Problem {
                     .extend((0..*count).map(|_| pick(cumulative, stream.uniform()) as u32));
             }
         }
+        trial.kinds.clear();
+        memory::reserve(&mut trial.kinds, trial.entries.len())?;
+        trial.kinds.extend(trial.entries.iter().map(|&entry| self.kinds[entry as usize]));
         let Some(Advice { advertisers, noise }) = &self.advice else { return Ok(()) };
         trial.advice.clear();
         trial.advice.extend(trial.entries.iter().map(|&entry| advertisers[entry as usize]));
         trial.replaced = 0;
         if *noise > 0.0 {
             let mut stream = Stream::new(seed, number, Purpose::Prediction);
-            for (advice, &entry) in trial.advice.iter_mut().zip(&trial.entries) {
-                let bids = self.bids_of(self.kinds[entry as usize]);
+            for (advice, &kind) in trial.advice.iter_mut().zip(&trial.kinds) {
+                let bids = self.bids_of(kind);
                 let (is_replaced, at) = (stream.uniform() < *noise, stream.below(bids.len()));
                 if is_replaced && let Some(&(other, _)) = bids.get(at) {
                     trial.replaced += usize::from(other != *advice);
@@ -108,14 +108,15 @@ impl Problem {
 
 impl Game for Problem {
     fn worker(&self, rules: &str, _: bool) -> Result<Box<dyn Worker + '_>> {
-        let start = |rule| Session::new(rule, &self.budgets);
+        let start = |rule: Rule| [rule.clone(), rule].map(|rule| Session::new(rule, &self.budgets));
         let (charged, surpluses) = self.bound_terms();
         let listed = self.kinds.iter().fold(charged, |sum, &kind| sum + surpluses[kind as usize]);
         let most_bids = self.starts.windows(2).map(|ends| ends[1] - ends[0]).max();
         Ok(Box::new(Simulation {
             problem: self,
             sessions: from_json::<Vec<Rule>>(rules)?.into_iter().map(start).collect(),
-            trial: Trial::default(),
+            trials: Default::default(),
+            bids_by_kind: (0..surpluses.len() as u32).map(|kind| self.bids_of(kind)).collect(),
             charged,
             surpluses,
             listed,
@@ -134,8 +135,10 @@ impl Game for Problem {
 /// Its one measure is the share of the advice that noise changed, if there is noise.
 struct Simulation<'a> {
     problem: &'a Problem,
-    sessions: Vec<Session>,
-    trial: Trial,
+    /// For each rule, one for each of the trials that run side by side.
+    sessions: Vec<[Session; PAIR]>,
+    trials: [Trial; PAIR],
+    bids_by_kind: Vec<&'a Bids>,
     charged: f64,
     surpluses: Vec<f64>,
     /// The bound when each entry comes once.
@@ -145,39 +148,61 @@ struct Simulation<'a> {
     pace: Pace,
 }
 
-impl Worker for Simulation<'_> {
-    fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
-        let (problem, trial, rules) = (self.problem, &mut self.trial, self.sessions.len());
-        let kind = |entry: u32| problem.kinds[entry as usize];
-        for (index, number) in trials.numbers().enumerate() {
-            problem.prepare(trials.seed, number, trial)?;
-            self.pace.advance(1 + problem.budgets.len() + trial.entries.len(), stop)?;
-            for (session, row) in self.sessions.iter_mut().zip(&mut *figures) {
-                session.begin();
-                for start in (0..trial.entries.len()).step_by(self.stride) {
-                    let part = start..trial.entries.len().min(start + self.stride);
-                    self.pace.advance(part.len() * (Pace::STEPS / self.stride), stop)?;
-                    session.offer_all(
-                        part,
-                        #[inline(always)]
-                        |position| problem.query(trial, position),
-                        &*problem.solver,
-                    )?;
-                }
-                row[index] = session.earned;
+impl Simulation<'_> {
+    fn run_pair(
+        &mut self,
+        pair: Trials,
+        figures: &mut [&mut [f64]],
+        start: usize,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (problem, rules) = (self.problem, self.sessions.len());
+        for (trial, number) in self.trials.iter_mut().zip(pair.numbers()) {
+            problem.prepare(pair.seed, number, trial)?;
+        }
+        let (trials, queries) = (&self.trials, self.trials[0].entries.len());
+        self.pace.advance(1 + problem.budgets.len() + queries, stop)?;
+        for (sessions, row) in self.sessions.iter_mut().zip(&mut *figures) {
+            let sessions = &mut sessions[..pair.count];
+            sessions.iter_mut().for_each(Session::begin);
+            for first in (0..queries).step_by(self.stride) {
+                let part = first..queries.min(first + self.stride);
+                self.pace.advance(part.len() * (Pace::STEPS / self.stride), stop)?;
+                let stretches = trials.each_ref().map(|trial| Stretch {
+                    kinds: trial.kinds.get(part.clone()).unwrap_or_default(),
+                    advice: trial.advice.get(part.clone()).unwrap_or_default(),
+                });
+                Session::offer_all(sessions, stretches, &self.bids_by_kind, &*problem.solver)?;
             }
-            figures[rules][index] = match problem.queries {
-                Queries::Listed { .. } => self.listed,
-                Queries::Drawn { .. } => {
-                    let surpluses =
-                        trial.entries.iter().map(|&entry| self.surpluses[kind(entry) as usize]);
-                    self.charged + surpluses.sum::<f64>()
-                }
-            };
+            for (figure, session) in row[start..].iter_mut().zip(sessions) {
+                *figure = session.earned;
+            }
+        }
+        for (index, trial) in (start..).zip(&trials[..pair.count]) {
+            figures[rules][index] = self.bound(trial);
             if let Some(errors) = figures.get_mut(rules + 1) {
-                errors[index] = trial.replaced as f64 / trial.entries.len().max(1) as f64;
+                errors[index] = trial.replaced as f64 / queries.max(1) as f64;
             }
         }
         Ok(())
+    }
+
+    fn bound(&self, trial: &Trial) -> f64 {
+        let surplus = |&kind: &u32| self.surpluses[kind as usize];
+        match self.problem.queries {
+            Queries::Listed { .. } => self.listed,
+            Queries::Drawn { .. } => self.charged + trial.kinds.iter().map(surplus).sum::<f64>(),
+        }
+    }
+}
+
+impl Worker for Simulation<'_> {
+    fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
+        let mut starts = (0..trials.count).step_by(PAIR);
+        starts.try_for_each(|start| self.run_pair(trials.part(start, PAIR), figures, start, stop))
+    }
+
+    fn width(&self) -> usize {
+        PAIR
     }
 }

@@ -7,7 +7,7 @@ use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
 use super::Edge;
-use super::rules::{Rule, Session, tie_key};
+use super::rules::{PART, Rule, Session, tie_key};
 use super::trees::Trees;
 use crate::distribution::Distribution;
 use crate::game::{Draw, Game, Pace, floats, from_json};
@@ -143,21 +143,14 @@ impl Problem {
         pace: &mut Pace,
         stop: &Stop,
     ) -> Result<()> {
-        const PART: usize = 128;
         // An edge can cost as many steps as there are vertices.
         let steps = PART * (1 + self.vertices / 64);
         let (edges, mut done) = (self.edges(&trial.drawn), 0);
         if let Graph::Fixed { .. } = self.graph {
             done = session.skipped();
             for part in self.ranked.get_or_init(|| by_decreasing_weight(edges)).chunks(PART) {
-                let (mut skipped, mut count) = ([(0, 0); PART], 0);
-                for &index in part {
-                    let position = trial.positions[index as usize];
-                    skipped[count % PART] = (index, position);
-                    count += usize::from((position as usize) < done);
-                }
                 pace.advance(steps, stop)?;
-                if !session.skip(edges, &skipped[..count]) {
+                if !session.skip(edges, part, &trial.positions) {
                     break;
                 }
             }

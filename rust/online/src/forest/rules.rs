@@ -52,6 +52,23 @@ pub(super) fn tie_key(seed: u64, position: usize) -> u32 {
     (Stream::from_key(seed).bits_at(position as u64) >> 32) as u32
 }
 
+/// The most edges that a simulation offers in one call.
+pub(super) const PART: usize = 64;
+
+/// The entries to `keep` and their number, found with no branch to mispredict.
+#[inline(always)]
+fn sift<T: Copy + Default>(
+    entries: impl Iterator<Item = T>,
+    keep: impl Fn(T) -> bool,
+) -> ([T; PART], usize) {
+    let (mut kept, mut count) = ([T::default(); PART], 0);
+    for entry in entries {
+        kept[count] = entry;
+        count += usize::from(keep(entry));
+    }
+    (kept, count)
+}
+
 impl Session {
     pub(super) fn new(rule: Rule, vertices: usize, arrivals: usize) -> Self {
         Self { rule, vertices, arrivals, ..Self::default() }
@@ -102,12 +119,15 @@ impl Session {
         self.rule.skipped
     }
 
-    /// Offers skipped edges out of turn, each as its index and its position, from the heaviest down.
-    /// Their order changes nothing, and in this one no link is replaced. Returns false once no
-    /// lighter edge can matter.
-    pub(super) fn skip(&mut self, edges: &[Edge], ranked: &[(u32, u32)]) -> bool {
+    /// Offers the skipped among up to `PART` edges out of turn, from the heaviest down. Their order
+    /// changes nothing, and in this one no link is replaced. Returns false once no lighter edge
+    /// can matter.
+    pub(super) fn skip(&mut self, edges: &[Edge], ranked: &[u32], positions: &[u32]) -> bool {
+        let placed = ranked.iter().map(|&index| (index, positions[index as usize]));
+        let (skipped, count) =
+            sift(placed, |(_, position)| (position as usize) < self.rule.skipped);
         dispatch!(simd::level(), simd => {
-            for &(index, position) in ranked {
+            for &(index, position) in &skipped[..count] {
                 let edge = edges[index as usize];
                 if edge.weight < self.bar() {
                     return false;
@@ -118,22 +138,24 @@ impl Session {
         })
     }
 
-    /// Offers the edges at these indices, the first of them at position `start`.
+    /// Offers the edges at up to `PART` indices, the first of them at position `start`.
     pub(super) fn play(&mut self, edges: &[Edge], indices: &[u32], start: usize) {
+        let bar = self.bar();
+        let may_matter = |(index, position): (u32, u32)| {
+            ((position as usize) < self.rule.switched) | (edges[index as usize].weight >= bar)
+        };
+        let (kept, count) = sift(indices.iter().copied().zip(start as u32..), may_matter);
         dispatch!(simd::level(), simd => {
-            for (position, &index) in (start..).zip(indices) {
-                self.decide(simd, edges[index as usize], position, position < self.rule.switched);
+            for &(index, position) in &kept[..count] {
+                let (edge, position) = (edges[index as usize], position as usize);
+                self.decide(simd, edge, position, position < self.rule.switched);
             }
         });
     }
 
     #[inline(always)]
     fn bar(&self) -> f64 {
-        if self.vertices <= MOST_VERTICES {
-            self.small.bar(self.vertices)
-        } else {
-            self.heaviest.bar()
-        }
+        if self.small.is_used() { self.small.bar(self.vertices) } else { self.heaviest.bar() }
     }
 
     /// `may_wait` says that the edge need not enter the heaviest forest yet.
@@ -144,13 +166,13 @@ impl Session {
             return false;
         }
         let key = || tie_key(seed, position);
-        let child = match self.vertices {
-            ..=MOST_VERTICES => self.small.add(simd, edge, key),
-            _ if may_wait => {
-                self.heaviest.defer(edge, key());
-                None
-            }
-            _ => self.heaviest.add(edge, key),
+        let child = if self.small.is_used() {
+            self.small.add(simd, edge, key)
+        } else if may_wait {
+            self.heaviest.defer(edge, key());
+            None
+        } else {
+            self.heaviest.add(edge, key)
         };
         let claim = if position >= self.rule.switched {
             child.filter(|_| {
