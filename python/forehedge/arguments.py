@@ -25,6 +25,8 @@ def whole_number(name: str, value: object, least: int = 0, most: int = 2**63 - 1
 def real_number(
     name: str, value: object, least: float = -math.inf, most: float = math.inf
 ) -> float:
+    if type(value) is float and least <= value <= most and math.isfinite(value):
+        return value
     # An integer beyond the range of floats would raise on conversion.
     fits = isinstance(value, numbers.Real) and not (isinstance(value, int) and abs(value) > 1e308)
     number = float(cast(float, value)) if fits else math.nan

@@ -142,6 +142,11 @@ class Problem(ABC):
         """
         return False
 
+    @classmethod
+    def stacked(cls, problems: Sequence["Problem"]) -> "Problem | None":
+        """A problem whose `run` takes these in turn, if that can be faster than a call for each."""
+        return None
+
     @abstractmethod
     def replay(self, policy: Policy, seed: int, trial: int) -> Replay:
         """Run one trial again, and keep each decision."""

@@ -1,9 +1,9 @@
 """What `simulate` and `check` share: each problem's files and options, made into a command."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, get_args
 
 from cyclopts import App, Parameter
 
@@ -14,6 +14,24 @@ from forehedge.tables import Layout
 
 Several = Parameter(consume_multiple=True)
 
+_MOST_TRIALS = 2000
+# Arrivals that each rule meets in all trials together, if the user names no number of trials.
+_ARRIVALS_BY_DEFAULT = 20_000_000
+
+# `Layout` without what only a matrix has.
+_ColumnLayout = make_dataclass(
+    "Layout",
+    [(f.name, f.type, None) for f in fields(Layout) if f.name not in ("shape", "row_labels")],
+    namespace={"__doc__": Layout.__doc__},
+    kw_only=True,
+)
+_ColumnOptions: Any = Annotated[_ColumnLayout | None, *get_args(LayoutOptions)[1:]]
+
+
+def trials_for(arrivals: float) -> int:
+    """The number of trials that suits an instance as costly as so many plain arrivals."""
+    return min(_MOST_TRIALS, max(2, int(_ARRIVALS_BY_DEFAULT / max(arrivals, 1))))
+
 
 @dataclass
 class Job:
@@ -22,7 +40,7 @@ class Job:
     problems: Sequence[Problem]
     policies: dict[str, Policy]
     guesses: list[tuple[Path, Sequence[str]]] = field(default_factory=list)
-    trials: int = 2000
+    trials: int = _MOST_TRIALS
     """How many suit these instances, if the user does not say."""
 
     @property
@@ -32,6 +50,8 @@ class Job:
 
 class Inputs:
     """A problem's own options, as a dataclass."""
+
+    reads_matrices: ClassVar[bool] = False
 
     def other_files(self) -> list[Path | None]:
         return []
@@ -60,12 +80,12 @@ def _command(
         inputs: Any = None,
         rules: Annotated[list[str] | None, Several] = None,
         action: Any = None,
-        layout: LayoutOptions = None,
+        layout: Any = None,
         output: Output | None = None,
     ) -> None:
         inputs, output = inputs or inputs_type(), output or Output()
         output.check(*files, *inputs.other_files())
-        job = inputs.read(files, layout)
+        job = inputs.read(files, layout and Layout(**vars(layout)))
         job.policies = _chosen(job.policies, rules)
         try:
             (action or action_type()).run_job(job, output)
@@ -76,6 +96,7 @@ def _command(
 
     command.__annotations__ |= {
         "inputs": Annotated[inputs_type | None, Parameter(name="*")],
+        "layout": LayoutOptions if inputs_type.reads_matrices else _ColumnOptions,
         "action": action_type | None,
     }
     command.__doc__ = (

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from forehedge.cli.simulation_inputs import Inputs, Job, Several
+import numpy as np
+
+from forehedge.cli.simulation_inputs import Inputs, Job, Several, trials_for
 from forehedge.online import matching
 from forehedge.online.matching import Prices, Problem, ThreePhase
 from forehedge.protocol import Policy
@@ -37,6 +39,8 @@ class Matching(Inputs):
         For three-phase: how far below its prediction an edge may weigh.
     """
 
+    reads_matrices = True
+
     capacities: str | None = None
     order: Literal["random", "given"] = "random"
     past: Annotated[list[Path] | None, Several] = None
@@ -53,20 +57,19 @@ class Matching(Inputs):
     def read(self, files: list[Path], layout: Layout | None) -> Job:
         room, past = _capacities(self.capacities), self.past or []
         history = [Problem.read(path, layout, capacities=room) for path in past]
-        today = [Problem.read(path, layout, capacities=room) for path in files]
+        today = [Problem.read(path, layout, capacities=room, order=self.order) for path in files]
         predicted: Any = None
         if self.prediction is not None:
             predicted = read_per_label(self.prediction)
         elif history:
             predicted = matching.predict(history)
 
-        problems = []
-        for plain in today:
-            used = plain.exact_prediction() if predicted is None else predicted
-            problems.append(
-                Problem(plain.matrix, used, capacities=room, order=self.order, noise=self.noise)
+        problems = [
+            plain.with_prediction(
+                plain.exact_prediction() if predicted is None else predicted, self.noise
             )
-
+            for plain in today
+        ]
         policies: dict[str, Policy] = {
             "greedy": matching.Greedy(),
             "prices": Prices.learn(history) if history else Prices(),
@@ -82,7 +85,19 @@ class Matching(Inputs):
         if len(problems) == 1:
             policies["hindsight-prices"] = Prices(problems[0].hindsight_prices())
         read = zip(files + past, today + history, strict=True)
-        return Job(problems, policies, [(path, problem.guesses) for path, problem in read])
+        job = Job(problems, policies, [(path, problem.guesses) for path, problem in read])
+        job.trials = trials_for(max(map(_work, problems)))
+        return job
+
+
+def _work(problem: Problem) -> float:
+    """About the arrivals that cost as much as one trial of Kesselheim's rule.
+
+    Each arrival starts a search, which passes every holder of each full resource that it meets.
+    """
+    arrivals, room = problem.weights.shape[0], problem.setting.capacities
+    holders = min(arrivals, int(room.sum()))
+    return arrivals * holders * float(np.clip(holders / max(len(room), 1), 1, 8)) / 8
 
 
 def _capacities(given: str | None) -> Any:

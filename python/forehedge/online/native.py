@@ -8,7 +8,7 @@ its live session.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeVar
@@ -121,6 +121,8 @@ class Native(protocol.Problem):
     _is_oracle = False
     _is_fixed = False
     """Whether every trial has the same draws, so that a rule without chance need run only once."""
+    _period = 1
+    """The number of trials after which fixed draws repeat."""
     _once: tuple[tuple[str, bool], Floats] | None = None
 
     def _build(self, hindsight: bool) -> Game:
@@ -140,6 +142,15 @@ class Native(protocol.Problem):
 
     def _is_bound(self, trial_measures: dict[str, Floats]) -> bool:
         return False
+
+    def _likeness(self) -> tuple[Hashable, float]:
+        """A key and an error. Instances with one key give a rule the same spec and remarks, but
+        for a guarantee that only weakens as the error grows.
+        """
+        return id(self), 0.0
+
+    def _in_trial(self, trial: int) -> Native:
+        return self
 
     def _set_noise(self, noise: Noise | float | None, is_random: bool) -> None:
         """For a problem whose prediction is in its setting."""
@@ -194,15 +205,18 @@ class Native(protocol.Problem):
 
         names = self._trial_measures(trials.hindsight)
         if self._is_fixed:
-            once = enter(steady, self._run_once(list(steady.values()), trials))
-            shared = np.repeat(once, len(trials.numbers), axis=1)
+            once = self._run_once(list(steady.values()), trials)
+            numbers = trials.numbers
+            first, step = numbers.start % self._period, numbers.step % self._period
+            shared = enter(steady, once[:, (first + step * np.arange(len(numbers))) % self._period])
         if varying or not self._is_fixed:
             shared = enter(varying, self._run_rules(list(varying.values()), trials))
         others = [at for at in range(len(policies)) if at not in rules]
         for column, trial in enumerate(trials.numbers if others else ()):
-            draw, seed = self._game().draw(trials.seed, trial), policy_seed(trials.seed, trial)
+            played, seed = self._in_trial(trial), policy_seed(trials.seed, trial)
+            draw = played._game().draw(trials.seed, trial)
             for at in others:
-                _, values[at, column], measures[at, column] = self._play(policies[at], draw, seed)
+                _, values[at, column], measures[at, column] = played._play(policies[at], draw, seed)
 
         trial_measures = dict(zip(names, shared[1:], strict=True))
         return Outcomes(
@@ -221,6 +235,17 @@ class Native(protocol.Problem):
         self._game(trials.hindsight).run_into(tally, self._specs(policies), trials)
         return True
 
+    @classmethod
+    def stacked(cls, problems: Sequence[protocol.Problem]) -> protocol.Problem | None:
+        from forehedge.online.stack import Stack
+
+        alike = [problem for problem in problems if type(problem) is cls]
+        # A subclass that runs its trials in a way of its own must be asked to.
+        if len(alike) < len(problems) or cls.run is not Native.run:
+            return None
+        kinds = {(each._has_prediction, *each._trial_measures(True)) for each in alike}
+        return Stack(alike) if len(kinds) == 1 else None
+
     def _is_native(self, policy: Policy) -> bool:
         if not runs_in_rust(policy, self._rule_kind):
             return False
@@ -237,15 +262,20 @@ class Native(protocol.Problem):
     def _specs(self, rules: Sequence[Any]) -> str:
         return json.dumps([rule._spec(self.setting) for rule in rules])
 
+    def _figures(self, rules: Sequence[Policy], hindsight: bool) -> int:
+        return len(rules) * (2 if self._measure else 1) + 1 + len(self._trial_measures(hindsight))
+
     def _run_rules(self, rules: Sequence[Policy], trials: Trials) -> Floats:
-        figures = len(rules) * (2 if self._measure else 1) + 1
-        figures += len(self._trial_measures(trials.hindsight))
+        figures = self._figures(rules, trials.hindsight)
         return self._game(trials.hindsight).run(self._specs(rules), figures, trials)
 
     def _run_once(self, rules: Sequence[Policy], trials: Trials) -> Floats:
         key, known = (self._specs(rules), trials.hindsight), self._once
         if known is None or known[0] != key:
-            known = self._once = key, self._run_rules(rules, replace(trials, numbers=range(1)))
+            known = self._once = (
+                key,
+                self._run_rules(rules, replace(trials, numbers=range(self._period))),
+            )
         return known[1]
 
     def _remarks(self, policy: Any, is_native: bool) -> Remarks:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -55,8 +57,18 @@ class Instances(Problem):
     def __repr__(self) -> str:
         return f"{len(self.problems):,} instances"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"problems": self.problems}
+
+    @cached_property
+    def _stack(self) -> Problem | None:
+        return self.problems[0].stacked(self.problems)
+
     def run(self, policies: Sequence[Policy], trials: Trials) -> Outcomes:
         count = len(self.problems)
+        # A stack prepares every instance, which a batch that meets only some should not pay for.
+        if len(trials.numbers) >= count > 1 and self._stack is not None:
+            return self._stack.run(policies, trials)
 
         def parts() -> Iterator[tuple[slice, Outcomes]]:
             for at, trial in enumerate(trials.numbers[:count]):

@@ -12,6 +12,12 @@ const MANTISSA: u64 = (1 << 52) - 1;
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
+/// A small whole number as an index, which is faster than converting it.
+#[inline(always)]
+pub fn as_index(whole: f64) -> usize {
+    (whole + ROUNDER).to_bits() as u32 as usize
+}
+
 /// Σ coefficients[i] · xⁱ, as two chains that run side by side.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, pairs: [[f64; 2]; N]) -> f64 {

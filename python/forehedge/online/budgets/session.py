@@ -8,7 +8,7 @@ from forehedge.arguments import whole_number
 from forehedge.errors import InputError
 from forehedge.online.amounts import amount, named_amounts
 from forehedge.online.budgets.plans import prices_of_sample
-from forehedge.online.live import Live
+from forehedge.online.sessions import Allocating
 
 
 class Query(NamedTuple):
@@ -34,14 +34,10 @@ class Setting:
         return f"Setting({len(self.labels)} advertisers, arrivals={self.arrivals})"
 
 
-class Session(Live[BudgetsSession]):
+class Session(Allocating[BudgetsSession]):
     """Made by a rule's `start`. It runs for ever in constant memory."""
 
     _problem, _core_type, _noun = "budgets", BudgetsSession, "advertiser"
-
-    def __repr__(self) -> str:
-        so_far = f"{self.offers} offers, earned {self.earned:.6g}"
-        return f"Session({len(self._labels)} advertisers, {so_far})"
 
     def offer(self, bids: Any, /, advice: Hashable | None = None) -> Hashable | None:
         """Give this query to an advertiser, or None, for good.
@@ -50,43 +46,22 @@ class Session(Live[BudgetsSession]):
         """
         if isinstance(bids, Query):
             bids, advice = bids
+        bidders: list[int] | None
         if isinstance(bids, dict):
-            bidders, amounts = self._labels.positions(bids), bids.values()
+            bidders, amounts = self._labels.positions(bids), list(bids.values())
+            if set(map(type, amounts)) != {float}:
+                amounts = [amount("a bid", bid) for bid in amounts]
         else:
-            named, row = self._labels.row("bids", bids)
-            if named is None and len(row) != len(self._labels):
+            bidders, row = self._labels.row("bids", bids)
+            if bidders is None and len(row) != len(self._labels):
                 raise InputError(f"there are {len(row)} bids for {len(self._labels)} advertisers")
-            bidders, amounts = list(range(len(row))) if named is None else named, row.tolist()
-        entries = [(at, amount("a bid", bid)) for at, bid in zip(bidders, amounts, strict=True)]
+            amounts = row.tolist()
         advised = None if advice is None else self._labels.position(advice)
         with self._lock:
-            choice = self._core.offer(entries, advised, prices_of_sample)
+            choice = self._core.offer(bidders, amounts, advised, prices_of_sample)
         return None if choice is None else self._labels.names[choice]
 
     def top_up(self, advertiser: Hashable, extra: float) -> None:
         """Add to a budget. Its share spent is then a share of the new total."""
         with self._lock:
             self._core.top_up(self._labels.position(advertiser), amount("the top-up", extra))
-
-    @property
-    def remaining(self) -> dict[Hashable, float]:
-        """What is left of each budget."""
-        with self._lock:
-            return dict(zip(self._labels.names, self._core.remaining(), strict=True))
-
-    @property
-    def prices(self) -> dict[Hashable, float] | None:
-        """The prices in force, if the rule has any yet."""
-        with self._lock:
-            prices = self._core.prices()
-        return None if prices is None else dict(zip(self._labels.names, prices, strict=True))
-
-    @property
-    def offers(self) -> int:
-        with self._lock:
-            return self._core.progress()[0]
-
-    @property
-    def earned(self) -> float:
-        with self._lock:
-            return self._core.progress()[1]

@@ -42,12 +42,13 @@ class Graph(Native):
     _rule_kind, _maximize, _measure = Rule, True, "edges"
     _columns = ("first", "second", "weight", "taken")
     setting: Setting
+    order: Literal["random", "given"] = "random"
 
     def _instance(self, draw: Draw) -> "Problem":
         names, ends = self.setting.vertices, indices(draw, "ends")
         pairs = [(names[a], names[b]) for a, b in zip(ends[::2], ends[1::2], strict=True)]
         prediction = draw["prediction"] if self._has_prediction else None
-        return Problem(pairs, draw["weights"], prediction, vertices=names)
+        return Problem(pairs, draw["weights"], prediction, vertices=names, order=self.order)
 
     def _play(self, policy: Policy, draw: Draw, seed: int) -> Played:
         prediction = draw["prediction"] if self._has_prediction else None

@@ -8,7 +8,7 @@ from forehedge.arguments import MAX_SIDE, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 from forehedge.online.amounts import MAX_AMOUNT, amounts_for
-from forehedge.online.live import Live
+from forehedge.online.sessions import Taking
 
 MAX_VERTICES = 1 << 26
 
@@ -37,13 +37,10 @@ class Setting:
         return f"Setting({len(self.labels)} vertices, arrivals={self.arrivals})"
 
 
-class Session(Live[ForestSession]):
+class Session(Taking[ForestSession]):
     """Made by a rule's `start`. It refuses offers beyond the setting's `arrivals`."""
 
     _problem, _core_type, _noun = "forest", ForestSession, "vertex"
-
-    def __repr__(self) -> str:
-        return f"Session({self.offers} offers, took {self.taken}, earned {self.earned:.6g})"
 
     def offer(self, edge: tuple[Hashable, Hashable, float], /) -> bool:
         """Take this edge, given as (one end, the other, weight), or pass it over for good?"""
@@ -56,15 +53,3 @@ class Session(Live[ForestSession]):
             return self._core.offer(
                 ends[0], ends[1], real_number("the weight", weight, -MAX_AMOUNT, MAX_AMOUNT)
             )
-
-    @property
-    def offers(self) -> int:
-        return self._core.progress()[0]
-
-    @property
-    def taken(self) -> int:
-        return self._core.progress()[1]
-
-    @property
-    def earned(self) -> float:
-        return self._core.progress()[2]

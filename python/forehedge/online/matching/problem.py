@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.matrices import Matrix, as_matrix
-from forehedge.online.matching.prediction import Prediction, sources_of
+from forehedge.online.matching.prediction import Prediction, per_resource, sources_of
 from forehedge.online.matching.setting import Setting
 from forehedge.online.matching.simulated import Simulated
 from forehedge.online.noise import Noise, as_noise
@@ -118,8 +118,9 @@ class Problem(Simulated):
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         vars(other).pop("_known_error", None)
-        known = self.setting
-        other.setting = Setting(known.labels, known.capacities, known.arrivals, prediction)
+        labels = self.setting.labels
+        values = None if prediction is None else per_resource("prediction", prediction, labels)
+        other.setting = self.setting.with_prediction(values)
         other.noise, other._prediction_sources = as_noise(noise), sources_of(prediction)
         other._core = other._build(self._core)
         return other

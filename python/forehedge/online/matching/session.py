@@ -6,11 +6,11 @@ from typing import Any
 from forehedge._core.online import MatchingRule, MatchingSession
 from forehedge.arguments import real_number, whole_number
 from forehedge.labels import Labels
-from forehedge.online.live import Live
 from forehedge.online.matching.setting import Setting
+from forehedge.online.sessions import Allocating
 
 
-class Session(Live[MatchingSession]):
+class Session(Allocating[MatchingSession]):
     """Made by a rule's `start`. Safe to share between threads; a refused call changes nothing."""
 
     _problem, _core_type, _noun = "matching", MatchingSession, "resource"
@@ -18,10 +18,6 @@ class Session(Live[MatchingSession]):
     def __init__(self, rule: MatchingRule, setting: Setting, seed: int) -> None:
         core = MatchingSession(rule, setting.capacities, setting.arrivals, setting.prediction, seed)
         super().__init__(core, seed, setting.labels)
-
-    def __repr__(self) -> str:
-        so_far = f"{self.offers} offers, earned {self.earned:.6g}"
-        return f"Session({len(self._labels)} resources, {so_far})"
 
     def offer(self, weights: Any, /) -> Hashable | None:
         """Give this arrival a resource, or None, for good.
@@ -60,28 +56,3 @@ class Session(Live[MatchingSession]):
     def resources(self) -> Sequence[Hashable]:
         """The names, in the order in which a list of weights gives them."""
         return self._labels.names
-
-    @property
-    def remaining(self) -> dict[Hashable, int]:
-        """The room left at each resource."""
-        with self._lock:
-            return dict(zip(self._labels.names, self._core.remaining(), strict=True))
-
-    @property
-    def prices(self) -> dict[Hashable, float] | None:
-        """The price now asked for each resource, if the rule has prices."""
-        with self._lock:
-            prices = self._core.prices()
-            return None if prices is None else dict(zip(self._labels.names, prices, strict=True))
-
-    @property
-    def offers(self) -> int:
-        """The arrivals so far."""
-        with self._lock:
-            return self._core.offers()
-
-    @property
-    def earned(self) -> float:
-        """The total weight so far."""
-        with self._lock:
-            return self._core.earned()

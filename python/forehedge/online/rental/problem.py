@@ -1,5 +1,7 @@
 """A rental of known or random length."""
 
+from collections.abc import Hashable
+
 from forehedge._core.online import Game
 from forehedge.arguments import whole_number
 from forehedge.errors import InputError
@@ -44,11 +46,19 @@ class Problem(Native):
     def _build(self, hindsight: bool) -> Game:
         return Game.rental((self._fewest, self._most), self.setting.price, self._predicted())
 
-    def _guarantee(self, rule: Rule) -> Guarantee | None:
+    @property
+    def _known_error(self) -> float | None:
         predicted = self.setting.prediction
         if predicted is None or self.noise is not None:
-            return rule.guarantee(self.setting)
-        return rule.guarantee(self.setting, max(predicted - self._fewest, self._most - predicted))
+            return None
+        return max(predicted - self._fewest, self._most - predicted)
+
+    def _guarantee(self, rule: Rule) -> Guarantee | None:
+        return rule.guarantee(self.setting, self._known_error)
+
+    def _likeness(self) -> tuple[Hashable, float]:
+        error = self._known_error
+        return (self.setting.price, self._is_oracle, error is None), error or 0.0
 
     def _instance(self, draw: Draw) -> "Problem":
         return Problem(int(draw["days"][0]), self.setting.price, only(draw, "prediction"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from forehedge.arguments import MAX_SIDE, whole_number
@@ -49,6 +50,10 @@ class Jobs(Native):
 
     def _guarantee(self, rule: NativeRule) -> Guarantee | None:
         return rule.guarantee(self.setting, self._known_error)
+
+    def _likeness(self) -> tuple[Hashable, float]:
+        size, error = (self.setting.machines, len(self.setting.labels)), self._known_error
+        return (size, self._is_oracle, error is None), error or 0.0
 
     def _drawn_prediction(self, draw: Draw) -> Floats | None:
         return draw["prediction"] if self._has_prediction else None

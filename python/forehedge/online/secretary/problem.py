@@ -24,12 +24,14 @@ _UNKNOWN_SOURCE = "the proof needs values drawn from the rule's own distribution
 class Selection(Native):
     _rule_kind, _maximize, _columns = Rule, True, ("item", "value", "taken")
     setting: Setting
+    order: Literal["random", "given"]
 
     def _name(self, item: int) -> Hashable:
         return item
 
     def _instance(self, draw: Draw) -> "Problem":
-        return Problem(draw["values"], only(draw, "prediction"), picks=self.setting.picks)
+        prediction = only(draw, "prediction")
+        return Problem(draw["values"], prediction, picks=self.setting.picks, order=self.order)
 
     def _play(self, policy: Policy, draw: Draw, seed: int) -> Played:
         referee = Referee(policy, replace(self.setting, prediction=only(draw, "prediction")), seed)
@@ -128,6 +130,7 @@ class Independent(Selection):
             for_each(self.distributions, self.setting.arrivals)
         if len(set(self.distributions)) == 1:
             del self.distributions[1:]
+        self.order = "random" if len(self.distributions) == 1 else "given"
         self._set_noise(noise, is_random=True)
 
     def __repr__(self) -> str:
@@ -137,14 +140,8 @@ class Independent(Selection):
         values = self.setting.arrivals, json.dumps([kind._spec() for kind in self.distributions])
         return Game.secretary(values, self.setting.picks, self._predicted())
 
-    def _instance(self, draw: Draw) -> Problem:
-        order: Literal["random", "given"] = "random" if len(self.distributions) == 1 else "given"
-        return Problem(
-            draw["values"], only(draw, "prediction"), picks=self.setting.picks, order=order
-        )
-
     def _guarantee(self, rule: Rule) -> Guarantee | None:
-        failed = None if len(self.distributions) == 1 else NEEDS_RANDOM_ORDER
+        failed = None if is_shuffled(self.order) else NEEDS_RANDOM_ORDER
         if isinstance(rule, Prophet):
             count = max(len(rule.distributions), len(self.distributions))
             theirs, ours = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from forehedge._core.online import SecretarySession
 from forehedge.arguments import MAX_SIDE, whole_number
 from forehedge.online.amounts import amount
-from forehedge.online.live import Live
+from forehedge.online.sessions import Taking
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,10 @@ class Setting:
             object.__setattr__(self, "prediction", amount("prediction", self.prediction))
 
 
-class Session(Live[SecretarySession]):
+class Session(Taking[SecretarySession]):
     """Made by a rule's `start`. It refuses offers beyond the setting's `arrivals`."""
 
     _problem, _core_type = "secretary", SecretarySession
-
-    def __repr__(self) -> str:
-        return f"Session({self.offers} offers, took {self.taken}, earned {self.earned:.6g})"
 
     def offer(self, value: float, /, key: int | None = None) -> bool:
         """Take this value, or pass it over for good?
@@ -39,15 +36,3 @@ class Session(Live[SecretarySession]):
         key = None if key is None else whole_number("key", key)
         with self._lock:
             return self._core.offer(amount("the value", value), key)
-
-    @property
-    def offers(self) -> int:
-        return self._core.progress()[0]
-
-    @property
-    def taken(self) -> int:
-        return self._core.progress()[1]
-
-    @property
-    def earned(self) -> float:
-        return self._core.progress()[2]

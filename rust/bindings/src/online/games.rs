@@ -167,7 +167,11 @@ impl Game {
             advice.map(|(to, noise)| copied(&to).map(|advertisers| Advice { advertisers, noise }));
         Ok(Self(Box::new(budgets::Problem {
             starts: copied(&bids.0)?,
-            bids: copied(&bids.1)?.into_iter().zip(copied(&bids.2)?).collect(),
+            bids: budgets::padded_bids(
+                row_major(&bids.0)?,
+                row_major(&bids.1)?,
+                row_major(&bids.2)?,
+            ),
             budgets: copied(&budgets)?,
             kinds: copied(&entries.0)?,
             queries,

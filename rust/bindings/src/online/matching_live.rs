@@ -130,11 +130,8 @@ impl MatchingSession {
         self.session().prices().map(<[f64]>::to_vec)
     }
 
-    fn offers(&mut self) -> u64 {
-        self.session().offers
-    }
-
-    fn earned(&mut self) -> f64 {
-        self.session().earned
+    /// The offers and their total weight.
+    fn progress(&mut self) -> (u64, f64) {
+        (self.session().offers, self.session().earned)
     }
 }

@@ -2,7 +2,9 @@
 
 use forehedge_online::forest::Edge;
 use forehedge_online::game::{from_json, to_json};
+use forehedge_online::matching::MAX_WEIGHT;
 use forehedge_online::{budgets, caching, forest, rental, scheduling, secretary};
+use forehedge_runtime::require;
 use pyo3::prelude::*;
 
 use super::games::price_solver;
@@ -72,10 +74,18 @@ session!(BudgetsSession(budgets::Session) {
         Ok(Self(session))
     }
 
-    fn offer(&mut self, mut bids: Vec<(u32, f64)>, advice: Option<u32>, solve: Py<PyAny>) -> Outcome<Option<u32>> {
-        bids.retain(|&(_, bid)| bid > 0.0);
+    /// Without `bidders`, there is an amount for every advertiser.
+    fn offer(&mut self, bidders: Option<Vec<u32>>, amounts: Vec<f64>, advice: Option<u32>, solve: Py<PyAny>) -> Outcome<Option<u32>> {
+        let mut bids = Vec::with_capacity(amounts.len());
+        for (at, bid) in amounts.into_iter().enumerate().filter(|entry| entry.1 != 0.0) {
+            require!(
+                (0.0..=MAX_WEIGHT).contains(&bid),
+                "a bid must be a finite number from 0 to {MAX_WEIGHT:e}, not {bid:?}"
+            );
+            bids.push((bidders.as_ref().map_or(at as u32, |bidders| bidders[at]), bid));
+        }
         bids.sort_unstable_by_key(|&(advertiser, _)| advertiser);
-        Ok(self.0.offer((&bids, advice), &*price_solver(solve))?)
+        Ok(self.0.offer(&bids, advice, &*price_solver(solve))?)
     }
 
     fn top_up(&mut self, advertiser: usize, amount: f64) -> Outcome<()> {

@@ -3,18 +3,21 @@
 //! Hindsight is a bound. Any prices y from 0 to 1 prove that no allocation earns more than
 //! Σ y · budget plus each query's greatest bid · (1 − y); the caller gives the best prices it has.
 
+use std::array::from_fn;
+
 use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
+use super::books::{Books, Row, Stretch};
 use super::rules::Rule;
-use super::session::{Session, Stretch};
+use super::session::Session;
 use super::{Bids, PriceSolver};
 use crate::distribution::pick;
 use crate::game::{Draw, Game, Pace, floats, from_json};
 
 /// The trials that run side by side.
-const PAIR: usize = 2;
+const WIDTH: usize = 4;
 
 /// Both kinds of trial take entries of the problem's list.
 pub enum Queries {
@@ -34,6 +37,7 @@ pub struct Advice {
 pub struct Problem {
     /// Where each kind's bids start, and where the last one's end.
     pub starts: Vec<usize>,
+    /// As [`padded_bids`] makes them.
     pub bids: Vec<(u32, f64)>,
     pub budgets: Vec<f64>,
     /// The kind of each entry.
@@ -44,12 +48,33 @@ pub struct Problem {
     pub solver: Box<PriceSolver>,
 }
 
+fn most_bids(starts: &[usize]) -> usize {
+    starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
+}
+
+/// Each (advertiser, bid), and then enough blanks that any row can be read as if it were the longest.
+pub fn padded_bids(starts: &[usize], advertisers: &[u32], amounts: &[f64]) -> Vec<(u32, f64)> {
+    let bids = advertisers.iter().copied().zip(amounts.iter().copied());
+    bids.chain(std::iter::repeat_n((0, 0.0), most_bids(starts))).collect()
+}
+
 #[derive(Default)]
 struct Trial {
     entries: Vec<u32>,
     kinds: Vec<u32>,
     advice: Vec<u32>,
     replaced: usize,
+}
+
+impl Trial {
+    /// At most `len` queries, from the one at position `first`.
+    fn stretch(&self, first: usize, len: usize) -> Stretch<'_> {
+        let range = first..self.kinds.len().min(first + len);
+        Stretch {
+            kinds: &self.kinds[range.clone()],
+            advice: self.advice.get(range).unwrap_or_default(),
+        }
+    }
 }
 
 impl Problem {
@@ -108,19 +133,23 @@ impl Problem {
 
 impl Game for Problem {
     fn worker(&self, rules: &str, _: bool) -> Result<Box<dyn Worker + '_>> {
-        let start = |rule: Rule| [rule.clone(), rule].map(|rule| Session::new(rule, &self.budgets));
+        let start = |rule| Session::new(rule, &self.budgets);
         let (charged, surpluses) = self.bound_terms();
         let listed = self.kinds.iter().fold(charged, |sum, &kind| sum + surpluses[kind as usize]);
-        let most_bids = self.starts.windows(2).map(|ends| ends[1] - ends[0]).max();
+        let longest = most_bids(&self.starts);
+        let row = |ends: &[usize]| Row {
+            padded: &self.bids[ends[0]..][..longest],
+            len: ends[1] - ends[0],
+        };
         Ok(Box::new(Simulation {
             problem: self,
             sessions: from_json::<Vec<Rule>>(rules)?.into_iter().map(start).collect(),
+            rows: self.starts.windows(2).map(row).collect(),
             trials: Default::default(),
-            bids_by_kind: (0..surpluses.len() as u32).map(|kind| self.bids_of(kind)).collect(),
             charged,
             surpluses,
             listed,
-            stride: Pace::STEPS.div_ceil(1 + most_bids.unwrap_or(0)),
+            stride: Pace::STEPS.div_ceil(1 + longest),
             pace: Pace::default(),
         }))
     }
@@ -135,10 +164,9 @@ impl Game for Problem {
 /// Its one measure is the share of the advice that noise changed, if there is noise.
 struct Simulation<'a> {
     problem: &'a Problem,
-    /// For each rule, one for each of the trials that run side by side.
-    sessions: Vec<[Session; PAIR]>,
-    trials: [Trial; PAIR],
-    bids_by_kind: Vec<&'a Bids>,
+    sessions: Vec<Session>,
+    rows: Vec<Row<'a>>,
+    trials: [Trial; WIDTH],
     charged: f64,
     surpluses: Vec<f64>,
     /// The bound when each entry comes once.
@@ -149,42 +177,66 @@ struct Simulation<'a> {
 }
 
 impl Simulation<'_> {
-    fn run_pair(
+    fn run_together(
         &mut self,
-        pair: Trials,
+        part: Trials,
         figures: &mut [&mut [f64]],
         start: usize,
         stop: &Stop,
     ) -> Result<()> {
         let (problem, rules) = (self.problem, self.sessions.len());
-        for (trial, number) in self.trials.iter_mut().zip(pair.numbers()) {
-            problem.prepare(pair.seed, number, trial)?;
+        for (trial, number) in self.trials.iter_mut().zip(part.numbers()) {
+            problem.prepare(part.seed, number, trial)?;
         }
-        let (trials, queries) = (&self.trials, self.trials[0].entries.len());
+        let queries = self.trials[0].kinds.len();
         self.pace.advance(1 + problem.budgets.len() + queries, stop)?;
-        for (sessions, row) in self.sessions.iter_mut().zip(&mut *figures) {
-            let sessions = &mut sessions[..pair.count];
-            sessions.iter_mut().for_each(Session::begin);
-            for first in (0..queries).step_by(self.stride) {
-                let part = first..queries.min(first + self.stride);
-                self.pace.advance(part.len() * (Pace::STEPS / self.stride), stop)?;
-                let stretches = trials.each_ref().map(|trial| Stretch {
-                    kinds: trial.kinds.get(part.clone()).unwrap_or_default(),
-                    advice: trial.advice.get(part.clone()).unwrap_or_default(),
-                });
-                Session::offer_all(sessions, stretches, &self.bids_by_kind, &*problem.solver)?;
+        for (rule, row) in figures[..rules].iter_mut().enumerate() {
+            let revenues = &mut row[start..][..part.count];
+            if part.count > 1 && self.sessions[rule].fixed_scoring().is_some() {
+                revenues
+                    .copy_from_slice(&self.play_together(rule, part.count, stop)?[..part.count]);
+                continue;
             }
-            for (figure, session) in row[start..].iter_mut().zip(sessions) {
-                *figure = session.earned;
+            for (revenue, trial) in revenues.iter_mut().zip(&self.trials) {
+                let session = &mut self.sessions[rule];
+                session.begin();
+                for first in (0..queries).step_by(self.stride) {
+                    let stretch = trial.stretch(first, self.stride);
+                    self.pace.advance(stretch.kinds.len() * (Pace::STEPS / self.stride), stop)?;
+                    session.offer_all(stretch, &self.rows, &*problem.solver)?;
+                }
+                *revenue = session.earned;
             }
         }
-        for (index, trial) in (start..).zip(&trials[..pair.count]) {
+        for (index, trial) in (start..).zip(&self.trials[..part.count]) {
             figures[rules][index] = self.bound(trial);
             if let Some(errors) = figures.get_mut(rules + 1) {
                 errors[index] = trial.replaced as f64 / queries.max(1) as f64;
             }
         }
         Ok(())
+    }
+
+    /// Each revenue. Lanes beyond the `count` prepared trials repeat one of those.
+    fn play_together(&mut self, rule: usize, count: usize, stop: &Stop) -> Result<[f64; WIDTH]> {
+        let session = &mut self.sessions[rule];
+        session.begin();
+        let spread =
+            |values: &[f64]| values.iter().map(|&value| [value; WIDTH]).collect::<Vec<_>>();
+        let (mut remaining, mut levels) = (spread(&session.remaining), spread(&session.levels));
+        let (scoring, mut earned) =
+            (session.fixed_scoring().expect("it does not learn"), [0.0; WIDTH]);
+        for first in (0..self.trials[0].kinds.len()).step_by(self.stride) {
+            let stretches: [_; WIDTH] =
+                from_fn(|lane| self.trials[lane % count].stretch(first, self.stride));
+            self.pace
+                .advance(WIDTH * stretches[0].kinds.len() * (Pace::STEPS / self.stride), stop)?;
+            let (remaining, levels) = (&mut remaining[..], &mut levels[..]);
+            let books =
+                Books { budgets: &self.problem.budgets, remaining, levels, earned: &mut earned };
+            books.enter(scoring, stretches, &self.rows);
+        }
+        Ok(earned)
     }
 
     fn bound(&self, trial: &Trial) -> f64 {
@@ -198,11 +250,13 @@ impl Simulation<'_> {
 
 impl Worker for Simulation<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
-        let mut starts = (0..trials.count).step_by(PAIR);
-        starts.try_for_each(|start| self.run_pair(trials.part(start, PAIR), figures, start, stop))
+        let mut starts = (0..trials.count).step_by(WIDTH);
+        starts.try_for_each(|start| {
+            self.run_together(trials.part(start, WIDTH), figures, start, stop)
+        })
     }
 
     fn width(&self) -> usize {
-        PAIR
+        WIDTH
     }
 }

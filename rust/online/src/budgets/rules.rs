@@ -1,10 +1,12 @@
 //! The rules. Each keeps a level for every advertiser, and a query costs one pass over its bids.
 
+use std::array::from_fn;
 use std::hint::select_unpredictable;
 
+use forehedge_runtime::simd::*;
 use serde::{Deserialize, Serialize};
 
-use super::Query;
+use super::Bids;
 use crate::math;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -47,42 +49,68 @@ impl<'a> Scoring<'a> {
 
     #[inline(always)]
     pub fn level(self, advertiser: usize, left: f64, budget: f64) -> f64 {
+        let unless_spent = |level: f64| select_unpredictable(left > 0.0, level, 0.0);
         match self {
             Self::Payment => left,
-            Self::Balanced | Self::Advised { .. } | Self::Priced { skip_spent: true, .. }
-                if left <= 0.0 =>
-            {
-                0.0
+            Self::Balanced | Self::Advised { boost: 1.0 } => {
+                unless_spent(math::one_less_decay(left / budget))
             }
-            Self::Balanced | Self::Advised { boost: 1.0 } => math::one_less_decay(left / budget),
-            Self::Advised { boost } => 1.0 - math::exp(-boost * (left / budget)),
+            Self::Advised { boost } => unless_spent(1.0 - math::exp(-boost * (left / budget))),
+            Self::Priced { prices, skip_spent: true } => unless_spent(1.0 - prices[advertiser]),
             Self::Priced { prices, .. } => 1.0 - prices[advertiser],
         }
     }
 
     #[inline(always)]
-    fn score(self, (advertiser, bid): (u32, f64), levels: &[f64]) -> f64 {
-        let level = levels[advertiser as usize];
-        if let Self::Payment = self { bid.min(level) } else { bid * level }
+    fn score(self, bid: f64, level: f64) -> f64 {
+        match self {
+            Self::Payment if bid < level => bid,
+            Self::Payment => level,
+            _ => bid * level,
+        }
     }
 
-    /// The winner among `bids`, if any scores above 0.
+    /// For one query of each of `N` trials: the index of its first best bid, and that bid's score.
+    ///
+    /// The trials, at most four, share one vector loop, which has only one end to mispredict.
     #[inline(always)]
-    pub fn choose(self, (bids, advice): Query, levels: &[f64]) -> Option<(u32, f64)> {
-        // Scores are at least 0, so their bits order as they do, and integers select without a branch.
-        let (mut best, mut top) = (0, 0);
-        for (at, &bid) in bids.iter().enumerate() {
-            let score = self.score(bid, levels).to_bits() as i64;
-            best = select_unpredictable(score > top, at, best);
-            top = top.max(score);
+    pub fn choose<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        queries: &Offered<N>,
+        levels: &[[f64; N]],
+    ) -> ([usize; N], [f64; N]) {
+        let Offered { rows, lens, advice } = queries;
+        let score = |lane: usize, (to, bid): (u32, f64)| self.score(bid, levels[to as usize][lane]);
+        let ends = f64x4::from_fn(simd, |lane| f64::from(lens[lane % N] as u32));
+        let [mut best, mut top, mut index] = [f64x4::splat(simd, 0.0); 3];
+        #[expect(clippy::needless_range_loop, reason = "it indexes every row")]
+        for at in 0..rows[0].len() {
+            let scores = f64x4::from_fn(simd, |lane| score(lane % N, rows[lane % N][at]));
+            let scores = index.simd_lt(ends).select(scores, f64x4::splat(simd, 0.0));
+            best = scores.simd_gt(top).select(index, best);
+            (top, index) = (top.max(scores), index + 1.0);
         }
-        if let (Self::Advised { boost }, Some(advice)) = (self, advice) {
-            let at = bids.iter().filter(|bid| bid.0 < advice).count();
-            if let Some(&bid) = bids.get(at) {
-                let is_close = boost * self.score(bid, levels) >= f64::from_bits(top as u64);
-                best = select_unpredictable((bid.0 == advice) & is_close, at, best);
+        let (mut best, top) =
+            (from_fn(|lane| math::as_index(best[lane])), from_fn(|lane| top[lane]));
+        if let Self::Advised { boost } = self {
+            for lane in 0..N {
+                let bids = &rows[lane][..lens[lane]];
+                let at = bids.iter().filter(|bid| bid.0 < advice[lane]).count();
+                if let Some(&bid) = bids.get(at) {
+                    let follows = (bid.0 == advice[lane]) & (boost * score(lane, bid) >= top[lane]);
+                    best[lane] = select_unpredictable(follows, at, best[lane]);
+                }
             }
         }
-        (top > 0).then(|| bids[best])
+        (best, top)
     }
+}
+
+/// One query of each of `N` trials.
+pub(super) struct Offered<'a, const N: usize> {
+    /// They are equally long. Only the first `lens` of each are its query's bids.
+    pub rows: [&'a Bids; N],
+    pub lens: [usize; N],
+    pub advice: [u32; N],
 }

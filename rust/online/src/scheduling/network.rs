@@ -2,6 +2,8 @@
 
 use forehedge_runtime::simd::*;
 
+use crate::math::as_index;
+
 /// One number for each trial.
 pub(super) type Row = [f64; LANES];
 
@@ -72,11 +74,9 @@ impl Network {
     /// Puts `rows` in the order of the last sort.
     #[inline(always)]
     pub fn arrange(&self, rows: &[Row], ranked: &mut [Row]) {
-        // Adding 2⁵² leaves a small whole number in the low bits, which is faster than converting.
-        let index = |job: f64| (job + (1u64 << 52) as f64).to_bits() as u32 as usize;
         for (row, Place([_, jobs])) in ranked.iter_mut().zip(&self.places) {
             for lane in 0..LANES {
-                row[lane] = rows[index(jobs[lane]).min(rows.len() - 1)][lane];
+                row[lane] = rows[as_index(jobs[lane]).min(rows.len() - 1)][lane];
             }
         }
     }
