@@ -272,9 +272,9 @@ def forest(trials, vertices, ends, weights, best):
 @inlined
 def discount(x):
     """1 − e^−x from 0 to 1, by the Padé fraction that we use, which beat the library's exp."""
-    square = x * x
-    even = 17297280 + square * (1995840 + square * (25200 + square * 56))
-    odd = x * (8648640 + square * (277200 + square * (1512 + square)))
+    square, fourth = x * x, (x * x) * (x * x)
+    even = (square * 1995840 + 17297280) + fourth * (square * 56 + 25200)
+    odd = x * ((square * 277200 + 8648640) + fourth * (square + 1512))
     return 2 * odd / (even + odd)
 
 

@@ -4,6 +4,7 @@
 //! call into a maths library prevents. `ln` and `exp` are within a few units in the last place.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+use std::ops::{Add, Div, Mul};
 
 use forehedge_runtime::random::Stream;
 
@@ -102,12 +103,17 @@ pub fn exp(x: f64) -> f64 {
 }
 
 /// 1 − e^−x for x from 0 to 1, in half the steps of `exp`, by the Padé fraction of degree 7.
+/// It takes a number or a vector.
 #[inline(always)]
-pub fn one_less_decay(x: f64) -> f64 {
-    let square = x * x;
-    let even = 17_297_280.0 + square * (1_995_840.0 + square * (25_200.0 + square * 56.0));
-    let odd = x * (8_648_640.0 + square * (277_200.0 + square * (1_512.0 + square)));
-    2.0 * odd / (even + odd)
+pub fn one_less_decay<T>(x: T) -> T
+where
+    T: Copy + Add<Output = T> + Mul<Output = T> + Div<Output = T>,
+    T: Add<f64, Output = T> + Mul<f64, Output = T>,
+{
+    let (square, fourth) = (x * x, (x * x) * (x * x));
+    let even = (square * 1_995_840.0 + 17_297_280.0) + fourth * (square * 56.0 + 25_200.0);
+    let odd = x * ((square * 277_200.0 + 8_648_640.0) + fourth * (square + 1_512.0));
+    (odd + odd) / (even + odd)
 }
 
 /// Turns uniform draws into standard normal ones, to seven digits, by the Box–Muller transform. A

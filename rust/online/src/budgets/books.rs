@@ -70,7 +70,7 @@ impl<const N: usize> Books<'_, N> {
                 continue;
             }
             let (best, top) = scoring.choose(simd, &queries, levels);
-            let (mut chosen, [mut left, mut whole, mut new_levels]) = ([0; N], [[0.0; N]; 3]);
+            let (mut chosen, mut left, mut whole) = ([0; N], [0.0; N], [0.0; N]);
             for lane in 0..N {
                 let (advertiser, bid) = queries.rows[lane][best[lane]];
                 // Where no bid scores, somebody pays 0.
@@ -81,11 +81,7 @@ impl<const N: usize> Books<'_, N> {
                 (left[lane], earned[lane]) = (had - paid, earned[lane] + paid);
                 (chosen[lane], whole[lane]) = (advertiser, budgets[advertiser]);
             }
-            for lane in 0..N {
-                new_levels[lane] = scoring.level(chosen[lane], left[lane], whole[lane]);
-            }
-            // Stored side by side, the levels are computed as one vector.
-            std::hint::black_box(&mut new_levels);
+            let new_levels = scoring.levels(simd, chosen, left, whole);
             for lane in 0..N {
                 remaining[chosen[lane]][lane] = left[lane];
                 levels[chosen[lane]][lane] = new_levels[lane];
@@ -108,10 +104,6 @@ fn offered<'a, const N: usize>(
         let Row { padded, len } = rows[stretch.kinds[at] as usize];
         (queries.rows[lane], queries.lens[lane], queries.advice[lane]) =
             (padded, len, stretch.advice_at(at));
-    }
-    let longest = queries.lens.into_iter().fold(0, usize::max);
-    for row in &mut queries.rows {
-        *row = &row[..longest];
     }
     queries
 }

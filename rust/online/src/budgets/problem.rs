@@ -6,6 +6,7 @@
 use std::array::from_fn;
 
 use forehedge_runtime::random::{Purpose, Stream};
+use forehedge_runtime::simd::LANES;
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
@@ -17,7 +18,10 @@ use crate::distribution::pick;
 use crate::game::{Draw, Game, Pace, floats, from_json};
 
 /// The trials that run side by side.
-const WIDTH: usize = 4;
+const WIDTH: usize = LANES;
+
+/// Longer trials run one at a time, since holding several would take over 200 MB a thread.
+const LONGEST_TOGETHER: usize = 1 << 21;
 
 /// Both kinds of trial take entries of the problem's list.
 pub enum Queries {
@@ -192,7 +196,7 @@ impl Simulation<'_> {
         self.pace.advance(1 + problem.budgets.len() + queries, stop)?;
         for (rule, row) in figures[..rules].iter_mut().enumerate() {
             let revenues = &mut row[start..][..part.count];
-            if part.count > 1 && self.sessions[rule].fixed_scoring().is_some() {
+            if part.count > WIDTH / 2 && self.sessions[rule].fixed_scoring().is_some() {
                 revenues
                     .copy_from_slice(&self.play_together(rule, part.count, stop)?[..part.count]);
                 continue;
@@ -250,13 +254,18 @@ impl Simulation<'_> {
 
 impl Worker for Simulation<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
-        let mut starts = (0..trials.count).step_by(WIDTH);
+        let width = self.width();
+        let mut starts = (0..trials.count).step_by(width);
         starts.try_for_each(|start| {
-            self.run_together(trials.part(start, WIDTH), figures, start, stop)
+            self.run_together(trials.part(start, width), figures, start, stop)
         })
     }
 
     fn width(&self) -> usize {
-        WIDTH
+        let queries = match self.problem.queries {
+            Queries::Listed { .. } => self.problem.kinds.len(),
+            Queries::Drawn { count, .. } => count,
+        };
+        if queries <= LONGEST_TOGETHER { WIDTH } else { 1 }
     }
 }

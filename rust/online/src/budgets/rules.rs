@@ -61,6 +61,27 @@ impl<'a> Scoring<'a> {
         }
     }
 
+    /// [`level`](Self::level) in each lane.
+    #[inline(always)]
+    pub fn levels<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        advertisers: [usize; N],
+        left: [f64; N],
+        budgets: [f64; N],
+    ) -> [f64; N] {
+        if let (Self::Balanced, LANES) = (self, N) {
+            let (left, zero) = (f64x8::from_slice(simd, &left), f64x8::splat(simd, 0.0));
+            let discount = math::one_less_decay(left / f64x8::from_slice(simd, &budgets));
+            let levels = left.simd_gt(zero).select(discount, zero);
+            return from_fn(|lane| levels[lane]);
+        }
+        from_fn(
+            #[inline(always)]
+            |lane| self.level(advertisers[lane], left[lane], budgets[lane]),
+        )
+    }
+
     #[inline(always)]
     fn score(self, bid: f64, level: f64) -> f64 {
         match self {
@@ -71,8 +92,6 @@ impl<'a> Scoring<'a> {
     }
 
     /// For one query of each of `N` trials: the index of its first best bid, and that bid's score.
-    ///
-    /// The trials, at most four, share one vector loop, which has only one end to mispredict.
     #[inline(always)]
     pub fn choose<S: Simd, const N: usize>(
         self,
@@ -82,17 +101,22 @@ impl<'a> Scoring<'a> {
     ) -> ([usize; N], [f64; N]) {
         let Offered { rows, lens, advice } = queries;
         let score = |lane: usize, (to, bid): (u32, f64)| self.score(bid, levels[to as usize][lane]);
-        let ends = f64x4::from_fn(simd, |lane| f64::from(lens[lane % N] as u32));
-        let [mut best, mut top, mut index] = [f64x4::splat(simd, 0.0); 3];
-        #[expect(clippy::needless_range_loop, reason = "it indexes every row")]
-        for at in 0..rows[0].len() {
-            let scores = f64x4::from_fn(simd, |lane| score(lane % N, rows[lane % N][at]));
-            let scores = index.simd_lt(ends).select(scores, f64x4::splat(simd, 0.0));
-            best = scores.simd_gt(top).select(index, best);
-            (top, index) = (top.max(scores), index + 1.0);
+        let (mut best, mut top) = ([0; N], [0.0; N]);
+        for first in (0..N).step_by(TOGETHER) {
+            let lanes: [usize; TOGETHER] = from_fn(|offset| first + offset % N);
+            let longest = lanes.iter().fold(0, |longest, &lane| lens[lane].max(longest));
+            let bids: [&Bids; TOGETHER] = from_fn(|offset| &rows[lanes[offset]][..longest]);
+            let (indices, scores) = first_highest(
+                simd,
+                from_fn(|offset| lens[lanes[offset]]),
+                longest,
+                #[inline(always)]
+                |offset, at| score(lanes[offset], bids[offset][at]),
+            );
+            for (offset, lane) in lanes.into_iter().enumerate() {
+                (best[lane], top[lane]) = (math::as_index(indices[offset]), scores[offset]);
+            }
         }
-        let (mut best, top) =
-            (from_fn(|lane| math::as_index(best[lane])), from_fn(|lane| top[lane]));
         if let Self::Advised { boost } = self {
             for lane in 0..N {
                 let bids = &rows[lane][..lens[lane]];
@@ -107,9 +131,33 @@ impl<'a> Scoring<'a> {
     }
 }
 
+/// Queries that share one vector loop, which has only one end to mispredict.
+const TOGETHER: usize = 4;
+
+/// For each query, the first index below its length with the highest `score(query, index)`, and
+/// that score.
+#[inline(always)]
+fn first_highest<S: Simd>(
+    simd: S,
+    lens: [usize; TOGETHER],
+    longest: usize,
+    score: impl Fn(usize, usize) -> f64,
+) -> (f64x4<S>, f64x4<S>) {
+    let (ends, zero) =
+        (f64x4::from_fn(simd, |query| f64::from(lens[query] as u32)), f64x4::splat(simd, 0.0));
+    let (mut best, mut top, mut index) = (zero, zero, zero);
+    for at in 0..longest {
+        let scores =
+            index.simd_lt(ends).select(f64x4::from_fn(simd, |query| score(query, at)), zero);
+        best = scores.simd_gt(top).select(index, best);
+        (top, index) = (top.max(scores), index + 1.0);
+    }
+    (best, top)
+}
+
 /// One query of each of `N` trials.
 pub(super) struct Offered<'a, const N: usize> {
-    /// They are equally long. Only the first `lens` of each are its query's bids.
+    /// Each is as long as any of the `lens`. Only the first `lens` of each are its query's bids.
     pub rows: [&'a Bids; N],
     pub lens: [usize; N],
     pub advice: [u32; N],
