@@ -15,6 +15,8 @@ MAX_SIDE = 1 << 30
 
 
 def whole_number(name: str, value: object, least: int = 0, most: int = 2**63 - 1) -> int:
+    if type(value) is int and least <= value <= most:
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     if not isinstance(value, int | np.integer) or not least <= int(value) <= most:

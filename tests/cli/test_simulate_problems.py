@@ -79,3 +79,13 @@ def test_a_failed_check_exits_with_1(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["check", "secretary", str(EXAMPLES / "offers.csv")])
     assert "Failed: 1" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", ["simulate", "check"])
+def test_only_matching_offers_the_options_of_a_matrix(command, capsys):
+    for problem in ("matching", "rental"):
+        main([command, problem, "--help"])
+        shown = capsys.readouterr().out
+        assert "--no-header" in shown
+        assert "The decimal mark" in shown
+        assert ("--shape" in shown) == ("--row-labels" in shown) == (problem == "matching")

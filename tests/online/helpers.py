@@ -1,3 +1,5 @@
+import pytest
+
 import forehedge as fh
 
 # A 99.9% interval is this much wider than the 95% one of a report.
@@ -21,3 +23,11 @@ def within_guarantee(problem, rule, trials=100_000, tight=False):
     assert slack >= -reach, report
     assert not tight or slack <= reach, report
     return score
+
+
+def equal_their_replays(problem, rules, trials):
+    """Whatever shortcut the simulation takes, each trial scores what a live session does."""
+    report = fh.simulate(problem, rules, trials, seed=1, keep=True, threads=1)
+    for name, score in report.items():
+        replayed = [report.replay(name, trial).value for trial in range(trials)]
+        assert score.values == pytest.approx(replayed, rel=1e-12), name

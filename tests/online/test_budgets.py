@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import forehedge as fh
 from forehedge.online import budgets
 from forehedge.online.budgets import Advised, Balance, Greedy, Prices, Setting, hard
-from online.helpers import agree, within_guarantee
+from online.helpers import agree, equal_their_replays, within_guarantee
 
 three = st.lists(st.integers(0, 4), min_size=3, max_size=3)
 
@@ -22,13 +22,12 @@ def test_rules_agree_with_reference(bids, money, trust, seed):
     agree(problem, [Greedy(), Balance(), Advised(trust), *priced], seed)
 
 
-def test_trials_equal_their_replays():
-    traffic = budgets.Traffic(np.random.default_rng(1).random((9, 4)), [0, 5, 9, 20], 60, noise=0.3)
-    report = fh.simulate(
-        traffic, [Greedy(), Balance(), Advised()], 30, seed=1, keep=True, threads=1
-    )
-    for name, score in report.items():
-        assert score.values.tolist() == [report.replay(name, at).value for at in range(30)]
+def test_trials_equal_their_replays(simd_level):
+    rng = np.random.default_rng(1)
+    bids = rng.integers(4, size=(9, 5)) * (rng.random((9, 5)) < np.linspace(0, 1, 9)[:, None])
+    traffic = budgets.Traffic(bids, [0, 5, 9, 9, 20], 60, noise=0.3)
+    rules = [Greedy(), Balance(), Advised(), Prices([0.5, 0, 1, 0.25, 0.5])]
+    equal_their_replays(traffic, rules, 30)
 
 
 def test_traffic_and_learned_prices():

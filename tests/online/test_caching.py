@@ -22,7 +22,7 @@ from forehedge.online.caching import (
     hard,
 )
 from forehedge.reference import caching as reference
-from online.helpers import agree, within_guarantee
+from online.helpers import agree, equal_their_replays, within_guarantee
 
 HEDGED = [PredictiveMarker(), LMarker(), Combiner(), Guard()]
 RULES = [LRU(), FIFO(), Marker(), Belady(), BlindOracle(), *HEDGED]
@@ -72,6 +72,19 @@ def test_check_values():
         ]
         assert found == [[7, 10, 9], [6, 8, 10]]
     assert misses(hard.squatter(500), [BlindOracle(), Belady()]) == [1001, 3]
+
+
+@pytest.mark.parametrize(("size", "pages"), [(1, 3), (4, 5), (20, 60), (90, 80)])
+def test_marker_side_by_side_equals_its_replays(size, pages, simd_level):
+    requests = np.random.default_rng(size).integers(pages, size=300)
+    equal_their_replays(caching.Problem(requests, size), [LRU(), Marker()], 40)
+
+
+def test_a_trace_does_not_follow_changes_to_its_source():
+    requests = np.array([0, 1, 0, 1], np.uint32)
+    problem = caching.Problem(requests, 1)
+    requests[:] = 0
+    assert misses(problem, LRU()) == [4]
 
 
 def test_random_evictions_are_uniform():

@@ -1,12 +1,14 @@
+import copy
 import itertools
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from forehedge.online import Distribution, forest
 from forehedge.online.forest import Classical, Setting, ThreePhase, hard
-from online.helpers import agree, within_guarantee
+from online.helpers import agree, equal_their_replays, within_guarantee
 
 K4 = [(0, 1, 32), (0, 2, 16), (0, 3, 1), (1, 2, 8), (1, 3, 4), (2, 3, 2)]
 vertex = st.integers(0, 7)
@@ -22,7 +24,7 @@ def test_rules_agree_with_reference(edges, trust, seed):
     agree(problem, [Classical(), Classical(trust), ThreePhase(trust), ThreePhase(trust, 2)], seed)
 
 
-@pytest.mark.parametrize("vertices", [2, 20, 64, 65, 90])
+@pytest.mark.parametrize("vertices", [2, 20, 64, 65, 128, 129])
 @pytest.mark.parametrize("weights", [Distribution.exponential(), Distribution.discrete([1, 2, 3])])
 def test_a_family_agrees_with_reference(vertices, weights, simd_level):
     agree(forest.Random(vertices, 200, weights, noise=0.1), [Classical(0.1), ThreePhase()])
@@ -52,3 +54,32 @@ def test_the_guarantee_falls_with_the_error():
     rule = ThreePhase(margin=1, observe=1 / 4, switch=1 / 2)
     bounds = [rule.guarantee(Setting(4, 6), error, 100).at_error for error in (0.5, 1)]
     assert bounds == pytest.approx([0.125 * (1 - 0.12), 1 / 16])
+
+
+@pytest.mark.parametrize("vertices", [9, 128, 300])
+@pytest.mark.parametrize("distinct_weights", [3, 10**9])
+def test_skipped_edges_offered_out_of_turn_change_no_trial(vertices, distinct_weights):
+    rng = np.random.default_rng(vertices)
+    edges, weights = (
+        rng.integers(vertices, size=(1500, 2)),
+        rng.integers(distinct_weights, size=1500),
+    )
+    rules = [Classical(), Classical(1), ThreePhase()]
+    equal_their_replays(forest.Problem(edges, weights, noise=0.2), rules, 4)
+
+
+@pytest.mark.parametrize("vertices", [100, 200])
+def test_a_larger_session_resumes(vertices):
+    rng = np.random.default_rng(vertices)
+    edges = list(zip(*rng.integers(vertices, size=(2, 900)).tolist(), rng.random(900), strict=True))
+    live = Classical(0.2).start(Setting(vertices, 900), seed=1)
+    for edge in edges[:300]:
+        live.offer(edge)
+    resumed = copy.copy(live)
+    assert list(map(resumed.offer, edges[300:])) == list(map(live.offer, edges[300:]))
+    assert live.taken > 20
+
+
+def test_a_sample_keeps_a_given_order():
+    problem = forest.Problem([edge[:2] for edge in K4], [edge[2] for edge in K4], order="given")
+    assert problem.sample(1)[0].order == "given"

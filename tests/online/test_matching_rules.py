@@ -195,3 +195,34 @@ def test_prices_learned_on_half_of_midl_do_no_harm(data):
             matching.Problem(new), [matching.Greedy(), matching.Prices.learn(old)], 500, seed=1
         )
         assert report["Prices"].ratio >= report["Greedy"].ratio - 0.005
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_hindsight_with_large_capacities(scale):
+    rng = np.random.default_rng(2)
+    weights = scale * rng.random((1100, 6)) * (rng.random((1100, 6)) < 0.5)
+    capacities = np.array([0, 3, 40, 90, 150, 700])
+    problem = matching.Problem(weights, capacities=capacities)
+    slots = np.repeat(weights, capacities, axis=1)
+    assert problem.optimum().value == pytest.approx(
+        fh.assign(slots, maximize=True).total, rel=1e-12
+    )
+    # Prices support the optimum if the bound that they prove equals it.
+    prices = np.asarray(problem.hindsight_prices())
+    surpluses = (weights - prices)[:, 1:].max(axis=1).clip(0)
+    assert surpluses.sum() + prices @ capacities == pytest.approx(problem.optimum().value, rel=1e-9)
+    assert 0 <= prices[0] <= scale
+
+
+def test_a_problem_can_take_another_prediction():
+    weights = np.random.default_rng(3).random((30, 4))
+    plain = matching.Problem(weights, [9, 9, 9, 9], capacities=2)
+    fh.simulate(plain, matching.ThreePhase(), 5)
+    for prediction, noise in [(plain.exact_prediction(), None), (None, 0.2), (None, None)]:
+        built = matching.Problem(weights, prediction, capacities=2, noise=noise)
+        first, second = (
+            fh.simulate(problem, matching.ThreePhase(), 50, seed=1).to_dict()
+            for problem in (plain.with_prediction(prediction, noise), built)
+        )
+        assert first == second
+    assert plain.setting.prediction.tolist() == [9, 9, 9, 9]

@@ -17,7 +17,7 @@ from forehedge.online.scheduling import (
     hard,
 )
 from forehedge.reference import scheduling as reference
-from online.helpers import agree, within_guarantee
+from online.helpers import agree, equal_their_replays, within_guarantee
 
 RULES = [List(), LongestFirst(), Dispatch(), Static(), Hedged()]
 size = st.integers(0, 9) | st.floats(0.125, 9)
@@ -55,6 +55,13 @@ def test_trials_side_by_side_equal_their_replays(count, machines, sizes, simd_le
         reference.lower_bound(each.sizes.tolist(), machines) for each in problem.sample(19, 2)
     ]
     assert report.hindsight.values == pytest.approx(bounds)
+
+
+@pytest.mark.parametrize(("count", "trials"), [(1, 3), (13, 19), (129, 2)])
+@pytest.mark.parametrize("sizes", [Distribution.exponential(), Distribution.discrete([0, 2, 5])])
+def test_round_robin_equals_its_replays(count, trials, sizes, simd_level):
+    problem = scheduling.RandomCompletion(count, sizes, noise=1)
+    equal_their_replays(problem, [RoundRobin(trust) for trust in (0, 0.4, 1)], trials)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -25,6 +25,8 @@ _ColumnLayout = make_dataclass(
     namespace={"__doc__": Layout.__doc__},
     kw_only=True,
 )
+# Cyclopts takes a class of the standard library for a single value.
+_ColumnLayout.__module__ = __name__
 _ColumnOptions: Any = Annotated[_ColumnLayout | None, *get_args(LayoutOptions)[1:]]
 
 

@@ -97,7 +97,7 @@ def _work(problem: Problem) -> float:
     """
     arrivals, room = problem.weights.shape[0], problem.setting.capacities
     holders = min(arrivals, int(room.sum()))
-    return arrivals * holders * float(np.clip(holders / max(len(room), 1), 1, 8)) / 8
+    return arrivals * holders * float(np.clip(holders / max(len(room), 1), 1, 8)) / 64
 
 
 def _capacities(given: str | None) -> Any:

@@ -1,6 +1,7 @@
 """The files and options of `forehedge simulate rental`."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from forehedge.cli.simulation_inputs import Inputs, Job
@@ -39,6 +40,8 @@ class Rental(Inputs):
         tables = read_amounts(
             files, [Role("days", "day|actual|needed|duration|length"), PREDICTION], layout
         )
+        # Rows repeat, and equal rentals can share one instance.
+        instance = cache(partial(rental.Problem, noise=self.noise))
         problems = []
         for table in tables:
             days = table.values["days"]
@@ -46,7 +49,7 @@ class Rental(Inputs):
             given = table.values.get("prediction")
             predictions = [None] * len(days) if given is None else given.tolist()
             for length, predicted in zip(days.astype(int).tolist(), predictions, strict=True):
-                problems.append(rental.Problem(length, price, predicted, noise=self.noise))
+                problems.append(instance(length, price, predicted))
         rules: dict[str, NativeRule] = {
             "break-even": rental.BreakEven(),
             "randomized": rental.Randomized(),

@@ -47,8 +47,8 @@ class Greedy(Rule):
 class Balance(Rule):
     """Take the greatest bid · (1 − e^(f − 1)), where f is the share of the budget that is spent.
 
-    As bids become small against budgets it earns 1 − 1/e of hindsight, in any order. Mehta,
-    Saberi, Vazirani and Vazirani (2007).
+    As bids become small against budgets it earns 1 − 1/e of hindsight, in any order. It is known
+    as MSVV.
     """
 
     def _spec(self, setting: Setting) -> Any:
@@ -64,7 +64,7 @@ class Advised(Rule):
 
     A score is bid · (1 − e^(α(f − 1))), where f is the share spent. For small bids it earns
     (1 − e^−α)/α of hindsight whatever the advice; no better bound for good advice is claimed.
-    Mahdian, Nazerzadeh and Saberi (2012): α = 1/(1 − trust).
+    Mahdian, Nazerzadeh and Saberi: α = 1/(1 − trust).
 
     Parameters
     ----------
@@ -102,7 +102,7 @@ class Prices(Rule):
 
     It has no guarantee: wrong prices can earn nothing, and even optimal ones fail where scores
     tie. Give the prices, or use `Prices.learn(past)`. With neither, it acts as `Balance` on the
-    first queries and then uses their prices, which suits random order (Devanur and Hayes, 2009).
+    first queries and then uses their prices, which suits random order (Devanur and Hayes).
 
     Parameters
     ----------

@@ -72,7 +72,7 @@ class FIFO(Rule):
 class Marker(Rule):
     """Evict a random page that was not requested in this phase. At most 2H(k) − 1 times hindsight.
 
-    A phase ends with a miss when all cached pages were. Fiat and others (1991).
+    A phase ends with a miss when all cached pages were.
     """
 
     _name, is_random = "marker", True
@@ -95,7 +95,7 @@ class Belady(Rule):
 class BlindOracle(Rule):
     """Evict the page that is predicted furthest ahead.
 
-    It is optimal with exact predictions, and has no bound with wrong ones. Wei (2020).
+    It is optimal with exact predictions, and has no bound with wrong ones. The analysis is Wei's.
     """
 
     _name, uses_prediction = "blind_oracle", True
@@ -119,7 +119,7 @@ class PredictiveMarker(Rule):
     """As `Marker`, but evict by prediction until a chain of evictions gets longer than H(k).
 
     A chain grows when an evicted page is missed in the same phase. At most 2 times hindsight with
-    exact predictions, and 4H(k) with any. Lykouris and Vassilvitskii (2018).
+    exact predictions, and 4H(k) with any. Lykouris and Vassilvitskii.
     """
 
     uses_prediction = is_random = True
@@ -140,7 +140,7 @@ class PredictiveMarker(Rule):
 class LMarker(Rule):
     """As `PredictiveMarker`, but only the first eviction of a chain is by prediction.
 
-    At most 2H(k) + 4 times hindsight. Rohatgi (2020).
+    At most 2H(k) + 4 times hindsight. It is due to Rohatgi.
     """
 
     uses_prediction = is_random = True

@@ -184,11 +184,19 @@ class Random(Graph):
         return rule.guarantee(self.setting)
 
 
+def _are_whole_pairs(edges: Any) -> bool:
+    is_whole = type(edges) is np.ndarray and edges.dtype.kind in "iu"
+    return is_whole and edges.shape[1:] == (2,) and len(edges) > 0
+
+
 def _numbered(
     edges: Any, vertices: int | Iterable[Hashable] | None
 ) -> tuple[Labels, NDArray[np.uint32]]:
     """The vertices, and the two ends of each edge in turn."""
     edges = edges.to_numpy() if hasattr(edges, "to_numpy") else edges
+    if vertices is None and _are_whole_pairs(edges):
+        distinct, numbers = np.unique(edges.ravel(), return_inverse=True)
+        return Labels(distinct, "vertex"), numbers.astype(np.uint32)
     try:
         pairs = edges.tolist() if isinstance(edges, np.ndarray) else edges
         ends = [end for first, second in pairs for end in (first, second)]

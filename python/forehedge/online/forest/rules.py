@@ -40,8 +40,7 @@ class Classical(Rule):
     """Skip the first edges; then take one of the heaviest forest so far, if neither end is claimed.
 
     With each tree of that forest rooted at its first vertex, the edge claims its end that is
-    further from the root. In random order it earns at least 1/4 of hindsight. Soto, Turkieltaub
-    and Verdugo (2018).
+    further from the root. In random order it earns at least 1/4 of hindsight. Soto et al.
 
     Parameters
     ----------
@@ -71,7 +70,7 @@ class ThreePhase(Rule):
 
     In the middle phase an edge must reach, at an unclaimed end, both the prediction less the
     margin and the heaviest edge skipped there. Its guarantee is a limit for many edges.
-    Antoniadis, Gouleakis, Kleer and Kolev (2020): c = 1/observe, d = 1/switch and λ = margin.
+    Antoniadis, Gouleakis, Kleer and Kolev: c = 1/observe, d = 1/switch and λ = margin.
 
     Parameters
     ----------

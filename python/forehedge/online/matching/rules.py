@@ -90,7 +90,7 @@ class Ranking(Rule):
     """Draw one random order of the resources, and take the first with an edge and with room.
 
     It ignores weights. If all are equal it earns 1 − 1/e of hindsight in any order of arrival,
-    which no rule can beat. Karp, Vazirani and Vazirani (1990).
+    which no rule can beat.
     """
 
     def _core(self, setting: Setting) -> MatchingRule:
@@ -105,7 +105,7 @@ class PerturbedGreedy(Rule):
     """Draw one uniform x for each resource, and take the greatest weight · (1 − e^(x − 1)).
 
     If all edges at a resource weigh the same, it earns 1 − 1/e of hindsight in any order of
-    arrival. Aggarwal, Goel, Karande and Mehta (2011).
+    arrival. Aggarwal et al.
     """
 
     def _core(self, setting: Setting) -> MatchingRule:
@@ -126,7 +126,7 @@ class Kesselheim(Rule):
 
     If that partner has no room, the arrival is dropped. In random order it earns about 1/e of
     hindsight on any weights, which no rule can beat in the worst case. It needs the number of
-    arrivals, and refuses any beyond it. Kesselheim, Radke, Tönnis and Vöcking (2013).
+    arrivals, and refuses any beyond it. Kesselheim et al.
 
     Parameters
     ----------
@@ -156,7 +156,7 @@ class ThreePhase(Rule):
 
     The middle phase gives a guarantee whatever the prediction; the last earns more if it is good.
     With no prediction, every edge qualifies. It needs the number of arrivals, and refuses any
-    beyond it. Antoniadis, Gouleakis, Kleer and Kolev (2020): c = 1/observe, d = 1/switch and
+    beyond it. Antoniadis, Gouleakis, Kleer and Kolev: c = 1/observe, d = 1/switch and
     λ = margin.
 
     Parameters

@@ -107,7 +107,7 @@ class Trusting(Rule):
     """Buy early if the prediction reaches the price, and late if it does not.
 
     The days are ⌈λ · price⌉ and ⌈price/λ⌉. It costs at most 1 + λ times hindsight with an exact
-    prediction, and 1 + 1/λ with any. Purohit, Svitkina and Kumar (2018): λ = 1 − trust.
+    prediction, and 1 + 1/λ with any. Purohit, Svitkina and Kumar: λ = 1 − trust.
 
     Parameters
     ----------
@@ -139,7 +139,7 @@ class RandomizedTrusting(Trusting):
     """As `Randomized`, up to day ⌊λ · price⌋ if the prediction reaches the price, else ⌈price/λ⌉.
 
     Its consistency is at most λ/(1 − e^−λ), and its robustness about 1/(1 − e^−λ). Purohit,
-    Svitkina and Kumar (2018): λ = 1 − trust, or give `lam`.
+    Svitkina and Kumar: λ = 1 − trust, or give `lam`.
     """
 
     is_random = True
@@ -179,7 +179,7 @@ class BuyAtPrediction(Rule):
 def best_consistency(robustness: float, randomized: bool = False) -> float:
     """The least consistency that any rule can have at this robustness, as the price grows.
 
-    It is infinite where no rule is that robust. Wei and Zhang (2020).
+    It is infinite where no rule is that robust. Wei and Zhang.
     """
     if real_number("robustness", robustness, 1) < (math.e / (math.e - 1) if randomized else 2):
         return math.inf

@@ -58,7 +58,7 @@ class List(Rule):
 class LongestFirst(Rule):
     """Start the jobs by decreasing true size. At most 4/3 − 1/(3 · machines) times hindsight.
 
-    It knows the sizes, so reports mark it as an oracle. It is not the optimum. Graham (1969).
+    It knows the sizes, so reports mark it as an oracle. It is not the optimum.
     """
 
     sees_the_future = True
@@ -155,9 +155,9 @@ class Planned(Rule):
 class RoundRobin(NativeRule):
     """For `Completion`: the job predicted shortest gets the share `trust`, and all share the rest.
 
-    With no trust it is plain round robin, which needs no prediction. Purohit, Svitkina and Kumar
-    (2018): λ = trust. The error in its guarantee is the total over the jobs, in units of the
-    shortest job's size.
+    With no trust it is plain round robin, which needs no prediction. Purohit, Svitkina and Kumar:
+    λ = trust. The error in its guarantee is the total over the jobs, in units of the shortest
+    job's size.
     """
 
     trust: float = 0.5

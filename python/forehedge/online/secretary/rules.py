@@ -86,7 +86,7 @@ class ThreePhase(Rule):
     """Skip; then take a record above the prediction less a margin; late on, take any record.
 
     As the number of values grows it earns (1 − trust)/e of the greatest, whatever the prediction.
-    Antoniadis, Gouleakis, Kleer and Kolev (2020): c = 1/(1 − trust) and λ = margin. The phases end
+    Antoniadis, Gouleakis, Kleer and Kolev: c = 1/(1 − trust) and λ = margin. The phases end
     at the two shares x with −x ln x = 1/(ce).
 
     Parameters
@@ -201,7 +201,7 @@ class TopK(Rule):
 
     It skips the first values and keeps the best `picks` so far as a reference. A value that enters
     the reference is taken if it pushes out one of the skipped. In random order, each of the best
-    is taken with probability at least 1/e. Babaioff, Immorlica, Kempe and Kleinberg (2007).
+    is taken with probability at least 1/e. Babaioff et al.
 
     Parameters
     ----------

@@ -17,7 +17,7 @@ pub(super) enum Rule {
     Greedy,
     /// The greatest bid · (1 − e^(−boost · share left)), where the advised advertiser's counts
     /// `boost` times (Mahdian, Nazerzadeh and Saberi). Without advice the boost is 1, and this
-    /// is the rule of Mehta, Saberi, Vazirani and Vazirani.
+    /// is the MSVV rule.
     Balance { boost: f64, advised: bool },
     /// The greatest bid · (1 − price).
     Prices { prices: Vec<f64>, skip_spent: bool },

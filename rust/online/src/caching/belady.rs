@@ -1,4 +1,4 @@
-//! Hindsight: evict the page that is needed furthest ahead (Belady, 1966).
+//! Hindsight: evict the page that is needed furthest ahead (Belady's rule).
 //!
 //! To count misses it is enough to know when each cached page is next needed. Those times are
 //! distinct, so the cache is a set of times, and a request hits if its own time is in the set.

@@ -29,8 +29,8 @@ static WEIGHTS: LazyLock<(Vec<f64>, Vec<f64>)> = LazyLock::new(|| {
 pub enum Predictor {
     /// A page keeps the share of requests that it has had. Holds each page's count.
     Popu(Vec<u64>),
-    /// Recent requests weigh more, by a power law with an exponential cutoff (Anderson, Kumar,
-    /// Tomkins and Vassilvitskii). Holds each page's recent times.
+    /// Recent requests weigh more, by a power law with an exponential cutoff. Holds each page's
+    /// recent times.
     Pleco(Vec<VecDeque<u64>>),
 }
 

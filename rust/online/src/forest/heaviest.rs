@@ -1,6 +1,7 @@
 //! The heaviest forest of the edges so far, with each tree rooted at its lowest vertex.
 //!
-//! An edge costs at most the depth of its ends, and nothing if it is lighter than the whole forest.
+//! An edge costs at most the depth of its ends, and nothing if it is known to be too light.
+//! The lightest link between two vertices only ever gets heavier, so old knowledge stays true.
 
 use std::hint::select_unpredictable;
 
@@ -43,6 +44,9 @@ pub(super) struct Heaviest {
     floor: f64,
     /// Edges that are yet to be added, with their keys.
     deferred: Vec<(Edge, u32)>,
+    /// For each vertex, as of the last survey: its root, and the lightest weight on the way there.
+    #[serde(skip)]
+    surveyed: Vec<(u32, f64)>,
 }
 
 impl Heaviest {
@@ -53,6 +57,7 @@ impl Heaviest {
         self.visits.resize(vertices, (0, ROOT));
         self.trees.reset(vertices);
         self.deferred.clear();
+        self.surveyed.clear();
         (self.climbs, self.floor) = (0, f64::MAX);
     }
 
@@ -97,7 +102,7 @@ impl Heaviest {
     #[inline(always)]
     fn insert(&mut self, edge: Edge, key: impl FnOnce() -> u32) -> Option<u32> {
         let joined = self.trees.join(edge.ends);
-        if joined.is_none() && edge.weight < self.floor {
+        if joined.is_none() && edge.weight < self.least_between(edge.ends) {
             return None;
         }
         let mut link = Link { weight: edge.weight, key: key(), parent: ROOT };
@@ -118,15 +123,48 @@ impl Heaviest {
         }
     }
 
+    /// At most the weight of every link between the ends.
+    #[inline(always)]
+    fn least_between(&self, ends: [u32; 2]) -> f64 {
+        match ends.map(|end| self.surveyed.get(end as usize)) {
+            [Some(first), Some(second)] if first.0 == second.0 => {
+                first.1.min(second.1).max(self.floor)
+            }
+            _ => self.floor,
+        }
+    }
+
+    fn survey(&mut self) {
+        self.floor = self.links.iter().map(|link| link.weight).fold(f64::MAX, f64::min);
+        self.surveyed.clear();
+        self.surveyed.resize(self.links.len(), (ROOT, f64::MAX));
+        let mut unknown = Vec::new();
+        for mut vertex in 0..self.links.len() {
+            while self.surveyed[vertex].0 == ROOT && self.links[vertex].parent != ROOT {
+                unknown.push(vertex);
+                vertex = self.links[vertex].parent as usize;
+            }
+            if self.links[vertex].parent == ROOT {
+                self.surveyed[vertex].0 = vertex as u32;
+            }
+            let (root, mut least) = self.surveyed[vertex];
+            while let Some(below) = unknown.pop() {
+                least = least.min(self.links[below].weight);
+                self.surveyed[below] = (root, least);
+            }
+        }
+    }
+
     /// The lightest link between the ends, if lighter than `new`: the end that is under it, and its vertex.
     #[inline(always)]
     fn lighter_on_path(&mut self, ends: [u32; 2], new: &Link) -> Option<(usize, u32)> {
+        // Often enough to keep up, and seldom enough to cost a climb only a few steps.
+        if self.climbs as usize & (self.links.len().next_power_of_two() / 4).saturating_sub(1) == 0
+        {
+            self.survey();
+        }
         self.climbs += 1;
         let (links, visits, climbs) = (&self.links[..], &mut self.visits[..], self.climbs);
-        if climbs as usize & (links.len().next_power_of_two() / 2).saturating_sub(1) == 0 {
-            let lightest = links.iter().map(|link| link.weight.to_bits()).min();
-            self.floor = lightest.map_or(0.0, f64::from_bits);
-        }
         // The lightest so far is its weight's bits and its vertex, or `ROOT` for the new link.
         let is_lighter = |link: &Link, (weight, vertex): (u64, u32)| {
             if link.weight.to_bits() == weight {

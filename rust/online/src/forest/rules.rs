@@ -1,5 +1,5 @@
 //! The three-phase rule of Antoniadis, Gouleakis, Kleer and Kolev. With no second phase it is the
-//! rule of Soto, Turkieltaub and Verdugo.
+//! rule of Soto et al.
 //!
 //! 1. Skip the first edges, noting the heaviest at each vertex.
 //! 2. Take an edge that reaches both that and the prediction less a margin, at an unclaimed end.

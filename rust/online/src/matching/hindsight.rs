@@ -84,12 +84,21 @@ fn ship<'a>(
     let table = Csr::new(&starts, &cols, &weights, left_out + 1)?;
     let plan = transport(Matrix::Sparse(table), &amounts, true, stop)?;
     let mut plan = plan.expect("a row that may be left out always has a place");
-    let mut held = vec![None; arrivals];
-    for (row, col, _) in plan.flows.into_iter().filter(|flow| flow.1 != left_out) {
+    let weight = |row: usize, col: usize| {
         let (cols, weights) = table.row(row);
-        held[row] = Row::Sparse(cols, weights).get(col).map(|weight| (col, weight));
+        Row::Sparse(cols, weights).get(col)
+    };
+    let mut held = vec![None; arrivals];
+    for &(row, col, _) in plan.flows.iter().filter(|flow| flow.1 != left_out) {
+        held[row] = weight(row, col).map(|weight| (col, weight));
     }
     plan.col_prices.truncate(left_out);
+    // The solver prices a resource without capacity arbitrarily. Take the least that deters all.
+    for col in (0..left_out).filter(|&col| capacities[col] == 0) {
+        let gain =
+            |row: usize| weight(row, col).map_or(0.0, |weight| weight - plan.row_prices[row]);
+        plan.col_prices[col] = (0..arrivals).map(gain).fold(0.0, f64::max);
+    }
     Ok(Optimum::new(held, plan.col_prices, capacities))
 }
 

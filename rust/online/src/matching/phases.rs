@@ -2,10 +2,10 @@
 //!
 //! 1. Skip the first arrivals.
 //! 2. Keep an optimal matching of all arrivals so far, taken resources included. Give the newcomer
-//!    its partner there if that has room, or else drop it (Kesselheim, Radke, Tönnis and Vöcking,
-//!    2013). With no third phase and a skip of n/e, this earns 1/e of hindsight.
+//!    its partner there if that has room, or else drop it (Kesselheim et al.).
+//!    With no third phase and a skip of n/e, this earns 1/e of hindsight.
 //! 3. Take the best edge that reaches its resource's prediction, less a margin (Antoniadis,
-//!    Gouleakis, Kleer and Kolev, 2020).
+//!    Gouleakis, Kleer and Kolev).
 //!
 //! The guarantee needs the optimum to depend on the set of arrivals and not on their order. So
 //! phase 2 decides on weights that are raised by a random relative amount below 2⁻³⁰.

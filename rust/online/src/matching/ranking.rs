@@ -1,7 +1,7 @@
 //! Rules for any order of arrival, which draw one uniform number x for each resource in advance.
 //!
-//! Ranking takes the free neighbour of least x (Karp, Vazirani and Vazirani, 1990). Perturbed greedy
-//! takes the greatest weight · (1 − e^(x − 1)) (Aggarwal, Goel, Karande and Mehta, 2011).
+//! Ranking takes the free neighbour of least x. Perturbed greedy takes the greatest
+//! weight · (1 − e^(x − 1)) (Aggarwal et al.).
 
 use forehedge_assignment::Row;
 use forehedge_runtime::random::Stream;

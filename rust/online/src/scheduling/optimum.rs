@@ -1,8 +1,8 @@
 //! The least makespan, or an interval that holds it.
 //!
 //! The search starts from the longest-first schedule and fills one machine at a time, each with the
-//! longest job left and a set of others to which none could be added (Korf, Schreiber and Moffitt,
-//! 2014). The problem is NP-hard, so the search stops after a given number of steps.
+//! longest job left and a set of others to which none could be added. The problem is NP-hard, so the
+//! search stops after a given number of steps.
 
 use forehedge_runtime::{Result, Stop};
 
