@@ -111,13 +111,13 @@ ROWS: dict[str, tuple[Callable[[], Job], int, int]] = {
     "rental, BreakEven": (partial(renting, 0.0), 40_000_000, 8_000),
     "rental, RandomizedTrusting, noise": (partial(renting, 0.25), 10_000_000, 8_000),
     "scheduling, List, 20 jobs on 4": (partial(makespan, 20, 4, 0.0), 1_000_000, 4_000),
-    "scheduling, Dispatch, 50 jobs on 6, noise": (partial(makespan, 50, 6, 0.5), 100_000, 4_000),
-    "scheduling, RoundRobin, 20 jobs, noise": (partial(round_robin, 20), 200_000, 4_000),
-    "forest, Classical, 30 vertices, 435 edges": (partial(spanning, 30, 435), 15_000, 1_000),
-    "forest, Classical, 100 vertices, 1,000 edges": (partial(spanning, 100, 1000), 4_000, 50),
-    "budgets, Balance, 5,000 queries": (partial(advertising, 100, 5000), 1_200, 500),
-    "matching, Ranking, triangle of 100": (partial(ranking, 100), 50_000, 2_000),
-    "caching, Marker, 10,000 requests": (partial(marking, 10_000, 100), 1_500, 2_000),
+    "scheduling, Dispatch, 50 jobs on 6, noise": (partial(makespan, 50, 6, 0.5), 200_000, 4_000),
+    "scheduling, RoundRobin, 20 jobs, noise": (partial(round_robin, 20), 400_000, 4_000),
+    "forest, Classical, 30 vertices, 435 edges": (partial(spanning, 30, 435), 30_000, 1_000),
+    "forest, Classical, 100 vertices, 1,000 edges": (partial(spanning, 100, 1000), 6_000, 50),
+    "budgets, Balance, 5,000 queries": (partial(advertising, 100, 5000), 2_000, 500),
+    "matching, Ranking, triangle of 100": (partial(ranking, 100), 120_000, 2_000),
+    "caching, Marker, 10,000 requests": (partial(marking, 10_000, 100), 15_000, 2_000),
 }
 
 

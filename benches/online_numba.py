@@ -51,10 +51,13 @@ def normal(key, index):
 
 
 @inlined
-def shuffle(key, items):
+def shuffle(key, items, others):
+    """The draws come first, in a loop of their own that becomes vector code."""
+    for last in range(len(items)):
+        others[last] = below(key, last, last + 1)
     for last in range(len(items) - 1, 0, -1):
-        other = uint64(below(key, last, last + 1))
-        items[last], items[other] = items[other], items[last]
+        at, other = uint64(last), others[uint64(last)]
+        items[at], items[other] = items[other], items[at]
 
 
 @inlined
@@ -204,11 +207,11 @@ def forest(trials, vertices, ends, weights, best):
     """
     sums, order, skipped = EMPTY, np.arange(len(weights)).astype(np.uint32), len(weights) // 2
     ranked, is_skipped = np.argsort(-weights).astype(np.uint32), np.empty(len(order), np.bool_)
-    low, high = np.empty(vertices, np.uint64), np.empty(vertices, np.uint64)
+    low, high, others = np.empty(vertices, np.uint64), np.empty(vertices, np.uint64), order.copy()
     roots, claimed = np.empty(vertices, np.uint64), np.empty(vertices, np.bool_)
     link_at, weight_at, zero = np.empty(vertices, np.int64), np.empty(vertices), uint64(0)
     for trial in range(trials):
-        shuffle(stream(2, trial), order)
+        shuffle(stream(2, trial), order, others)
         for position, edge in enumerate(order):
             is_skipped[edge] = position < skipped
         # The order of the skipped edges changes nothing, and heaviest first no link is replaced.
@@ -280,9 +283,9 @@ def discount(x):
 
 @compiled
 def balance(trials, starts, bidders, bids, budgets, queries, bound):
-    sums, order = EMPTY, queries.copy()
+    sums, order, others = EMPTY, queries.copy(), queries.copy()
     for trial in range(trials):
-        shuffle(stream(2, trial), order)
+        shuffle(stream(2, trial), order, others)
         left, levels, earned = budgets.copy(), np.full(len(budgets), 1 - np.exp(-1)), 0.0
         start, end = starts[order[0]], starts[order[0] + 1]
         for position in range(len(order)):

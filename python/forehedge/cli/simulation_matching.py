@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
-
 from forehedge.cli.simulation_inputs import Inputs, Job, Several, trials_for
 from forehedge.online import matching
 from forehedge.online.matching import Prices, Problem, ThreePhase
@@ -95,9 +93,9 @@ def _work(problem: Problem) -> float:
 
     Each arrival starts a search, which passes every holder of each full resource that it meets.
     """
-    arrivals, room = problem.weights.shape[0], problem.setting.capacities
+    arrivals, room = problem.setting.arrivals or 0, problem.setting.capacities
     holders = min(arrivals, int(room.sum()))
-    return arrivals * holders * float(np.clip(holders / max(len(room), 1), 1, 8)) / 64
+    return arrivals * holders * min(max(holders / max(len(room), 1), 1), 8) / 64
 
 
 def _capacities(given: str | None) -> Any:

@@ -62,6 +62,17 @@ def is_shuffled(order: object) -> bool:
     return order == "random"
 
 
+def phase_shares(
+    defaults: tuple[float, float], observe: float | None, switch: float | None
+) -> tuple[float, float]:
+    """The shares at which a three-phase rule's first two phases end: as given, or by default."""
+    first = defaults[0] if observe is None else real_number("observe", observe, 0, 1)
+    second = defaults[1] if switch is None else real_number("switch", switch, 0, 1)
+    if first > second:
+        raise InputError(f"observe ({first:g}) must not exceed switch ({second:g})")
+    return first, second
+
+
 NEEDS_RANDOM_ORDER = "the proof needs arrivals in random order"
 
 

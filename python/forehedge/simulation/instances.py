@@ -58,7 +58,7 @@ class Instances(Problem):
         return f"{len(self.problems):,} instances"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"problems": self.problems}
+        return {name: value for name, value in vars(self).items() if name != "_stack"}
 
     @cached_property
     def _stack(self) -> Problem | None:

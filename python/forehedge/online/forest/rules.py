@@ -7,11 +7,10 @@ from typing import Any
 
 from forehedge._core.online import ForestSession, share_of
 from forehedge.arguments import real_number, seed_or_fresh
-from forehedge.errors import InputError
 from forehedge.online.amounts import amount
 from forehedge.online.forest.session import Session, Setting
 from forehedge.online.native import NativeRule
-from forehedge.online.policies import relative_error
+from forehedge.online.policies import phase_shares, relative_error
 from forehedge.protocol import Guarantee
 
 _DEFAULT_MARGIN = 0.1
@@ -94,18 +93,13 @@ class ThreePhase(Rule):
     def __post_init__(self) -> None:
         if self.margin is not None:
             object.__setattr__(self, "margin", amount("margin", self.margin))
-        observe, switch = self.shares
-        if observe > switch:
-            raise InputError(f"observe ({observe:g}) must not exceed switch ({switch:g})")
+        _ = self.shares  # Checks them.
 
     @property
     def shares(self) -> tuple[float, float]:
         """The shares of the edges at which the first and the second phase end."""
         half = real_number("trust", self.trust, 0, 1) / 2
-        return (
-            0.5 - half if self.observe is None else real_number("observe", self.observe, 0, 1),
-            0.5 + half if self.switch is None else real_number("switch", self.switch, 0, 1),
-        )
+        return phase_shares((0.5 - half, 0.5 + half), self.observe, self.switch)
 
     def _spec(self, setting: Setting) -> Any:
         skipped, switched = (share_of(share, setting.arrivals) for share in self.shares)

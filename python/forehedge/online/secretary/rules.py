@@ -10,11 +10,10 @@ import numpy as np
 
 from forehedge._core.online import SecretarySession, share_of
 from forehedge.arguments import real_number, seed_or_fresh, whole_number
-from forehedge.errors import InputError
 from forehedge.online.amounts import amount
 from forehedge.online.harmonic import harmonic
 from forehedge.online.native import NativeRule
-from forehedge.online.policies import relative_error
+from forehedge.online.policies import phase_shares, relative_error
 from forehedge.online.secretary.session import Session, Setting
 from forehedge.protocol import Guarantee
 
@@ -115,18 +114,13 @@ class ThreePhase(Rule):
             object.__setattr__(self, "trust", 1 - 1 / real_number("c", c, 1))
         if self.margin is not None:
             object.__setattr__(self, "margin", amount("margin", self.margin))
-        observe, switch = self.shares
-        if observe > switch:
-            raise InputError(f"observe ({observe:g}) must not exceed switch ({switch:g})")
+        _ = self.shares  # Checks them.
 
     @property
     def shares(self) -> tuple[float, float]:
         """The shares of the values at which the first and the second phase end."""
-        early, late = _phase_ends(real_number("trust", self.trust, 0, 1))
-        return (
-            early if self.observe is None else real_number("observe", self.observe, 0, 1),
-            late if self.switch is None else real_number("switch", self.switch, 0, 1),
-        )
+        defaults = _phase_ends(real_number("trust", self.trust, 0, 1))
+        return phase_shares(defaults, self.observe, self.switch)
 
     def chance_of_best(self, arrivals: int, above: int) -> float:
         """The exact chance of taking the greatest, if so many values are `above` the threshold."""
