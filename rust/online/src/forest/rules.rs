@@ -55,18 +55,19 @@ pub(super) fn tie_key(seed: u64, position: usize) -> u32 {
 /// The most edges that a simulation offers in one call.
 pub(super) const PART: usize = 64;
 
-/// The entries to `keep` and their number, found with no branch to mispredict.
+/// Copies the entries to `keep` into `room`, with no branch to mispredict.
 #[inline(always)]
-fn sift<T: Copy + Default>(
+fn sift<T: Copy>(
     entries: impl Iterator<Item = T>,
     keep: impl Fn(T) -> bool,
-) -> ([T; PART], usize) {
-    let (mut kept, mut count) = ([T::default(); PART], 0);
+    room: &mut [T; PART],
+) -> &[T] {
+    let mut count = 0;
     for entry in entries {
-        kept[count] = entry;
+        room[count % PART] = entry;
         count += usize::from(keep(entry));
     }
-    (kept, count)
+    &room[..count]
 }
 
 impl Session {
@@ -124,10 +125,10 @@ impl Session {
     /// can matter.
     pub(super) fn skip(&mut self, edges: &[Edge], ranked: &[u32], positions: &[u32]) -> bool {
         let placed = ranked.iter().map(|&index| (index, positions[index as usize]));
-        let (skipped, count) =
-            sift(placed, |(_, position)| (position as usize) < self.rule.skipped);
+        let (count, mut room) = (self.rule.skipped, [(0, 0); PART]);
+        let skipped = sift(placed, |(_, position)| (position as usize) < count, &mut room);
         dispatch!(simd::level(), simd => {
-            for &(index, position) in &skipped[..count] {
+            for &(index, position) in skipped {
                 let edge = edges[index as usize];
                 if edge.weight < self.bar() {
                     return false;
@@ -140,13 +141,14 @@ impl Session {
 
     /// Offers the edges at up to `PART` indices, the first of them at position `start`.
     pub(super) fn play(&mut self, edges: &[Edge], indices: &[u32], start: usize) {
-        let bar = self.bar();
-        let may_matter = |(index, position): (u32, u32)| {
-            ((position as usize) < self.rule.switched) | (edges[index as usize].weight >= bar)
-        };
-        let (kept, count) = sift(indices.iter().copied().zip(start as u32..), may_matter);
         dispatch!(simd::level(), simd => {
-            for &(index, position) in &kept[..count] {
+            self.small.raise_floor(simd);
+            let (bar, switched, mut room) = (self.bar(), self.rule.switched, [(0, 0); PART]);
+            let may_matter = |(index, position): (u32, u32)| {
+                ((position as usize) < switched) | (edges[index as usize].weight >= bar)
+            };
+            let placed = indices.iter().copied().zip(start as u32..);
+            for &(index, position) in sift(placed, may_matter, &mut room) {
                 let (edge, position) = (edges[index as usize], position as usize);
                 self.decide(simd, edge, position, position < self.rule.switched);
             }

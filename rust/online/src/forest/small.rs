@@ -67,6 +67,11 @@ impl SmallForest {
         if self.keys.len() + 1 == vertices { self.floor } else { 0.0 }
     }
 
+    #[inline(always)]
+    pub fn raise_floor<S: Simd>(&mut self, simd: S) {
+        self.floor = self.least_weight(simd, Links::MAX);
+    }
+
     /// The root of a vertex, and the links on its way there.
     #[inline(always)]
     fn way_up(&self, vertex: u32) -> (u64, Links) {
@@ -97,7 +102,6 @@ impl SmallForest {
         if edge.weight == least && key() <= self.keys[cut] {
             return None;
         }
-        self.floor = self.least_weight(simd, !(1 << cut)).min(edge.weight);
         // All that hung under the cut link now goes round the other side of the cycle.
         for part in &mut self.parts {
             let sets = u64x8::load_array_ref(simd, &part.above[cut / 64]);
