@@ -15,6 +15,8 @@ MAX_SIDE = 1 << 30
 
 
 def whole_number(name: str, value: object, least: int = 0, most: int = 2**63 - 1) -> int:
+    if type(value) is int and least <= value <= most:
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     if not isinstance(value, int | np.integer) or not least <= int(value) <= most:
@@ -25,6 +27,8 @@ def whole_number(name: str, value: object, least: int = 0, most: int = 2**63 - 1
 def real_number(
     name: str, value: object, least: float = -math.inf, most: float = math.inf
 ) -> float:
+    if type(value) is float and least <= value <= most and math.isfinite(value):
+        return value
     # An integer beyond the range of floats would raise on conversion.
     fits = isinstance(value, numbers.Real) and not (isinstance(value, int) and abs(value) > 1e308)
     number = float(cast(float, value)) if fits else math.nan

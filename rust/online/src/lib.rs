@@ -10,6 +10,7 @@ pub mod dispatch;
 pub mod distribution;
 pub mod forest;
 pub mod game;
+pub mod in_turn;
 pub mod matching;
 mod math;
 pub mod noise;

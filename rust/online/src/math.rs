@@ -4,11 +4,20 @@
 //! call into a maths library prevents. `ln` and `exp` are within a few units in the last place.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+use std::ops::{Add, Div, Mul};
+
+use forehedge_runtime::random::Stream;
 
 const MANTISSA: u64 = (1 << 52) - 1;
 
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// A small whole number as an index, which is faster than converting it.
+#[inline(always)]
+pub fn as_index(whole: f64) -> usize {
+    (whole + ROUNDER).to_bits() as u32 as usize
+}
 
 /// Σ coefficients[i] · xⁱ, as two chains that run side by side.
 #[inline(always)]
@@ -93,6 +102,20 @@ pub fn exp(x: f64) -> f64 {
     scale * polynomial(rest, const { inverse_factorials::<3>(0, 1) })
 }
 
+/// 1 − e^−x for x from 0 to 1, in half the steps of `exp`, by the Padé fraction of degree 7.
+/// It takes a number or a vector.
+#[inline(always)]
+pub fn one_less_decay<T>(x: T) -> T
+where
+    T: Copy + Add<Output = T> + Mul<Output = T> + Div<Output = T>,
+    T: Add<f64, Output = T> + Mul<f64, Output = T>,
+{
+    let (square, fourth) = (x * x, (x * x) * (x * x));
+    let even = (square * 1_995_840.0 + 17_297_280.0) + fourth * (square * 56.0 + 25_200.0);
+    let odd = x * ((square * 277_200.0 + 8_648_640.0) + fourth * (square + 1_512.0));
+    (odd + odd) / (even + odd)
+}
+
 /// Turns uniform draws into standard normal ones, to seven digits, by the Box–Muller transform. A
 /// draw's first 32 bits give the radius, and the rest the angle.
 #[inline(always)]
@@ -112,10 +135,19 @@ pub fn to_normals(draws: &mut [f64]) {
     }
 }
 
+/// Sets each entry to `draw` of its own stream. It takes two short loops, as `to_normals` does.
+#[inline(always)]
+pub fn draw_each(row: &mut [f64], key_at: impl Fn(usize) -> u64, draw: impl Fn(Stream) -> f64) {
+    for (at, entry) in row.iter_mut().enumerate() {
+        *entry = f64::from_bits(key_at(at));
+    }
+    for entry in row {
+        *entry = draw(Stream::from_key(entry.to_bits()));
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use forehedge_runtime::random::Stream;
-
     use super::*;
 
     #[test]
@@ -127,7 +159,10 @@ mod tests {
             assert!((exp(x) / y - 1.0).abs() < 1e-15, "exp({x})");
             assert!((ln(y) - libm::log(y)).abs() <= 1e-15 * libm::log(y).abs(), "ln({y})");
         }
-        assert_eq!((exp(0.0), ln(1.0)), (1.0, 0.0));
+        for x in (0..10_000).map(|_| stream.uniform().powi(3)).chain([1.0]) {
+            assert!((one_less_decay(x) / -libm::expm1(-x) - 1.0).abs() < 1e-15, "at {x}");
+        }
+        assert_eq!((exp(0.0), ln(1.0), one_less_decay(0.0)), (1.0, 0.0, 0.0));
     }
 
     #[test]

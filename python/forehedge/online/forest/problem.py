@@ -42,12 +42,13 @@ class Graph(Native):
     _rule_kind, _maximize, _measure = Rule, True, "edges"
     _columns = ("first", "second", "weight", "taken")
     setting: Setting
+    order: Literal["random", "given"] = "random"
 
     def _instance(self, draw: Draw) -> "Problem":
         names, ends = self.setting.vertices, indices(draw, "ends")
         pairs = [(names[a], names[b]) for a, b in zip(ends[::2], ends[1::2], strict=True)]
         prediction = draw["prediction"] if self._has_prediction else None
-        return Problem(pairs, draw["weights"], prediction, vertices=names)
+        return Problem(pairs, draw["weights"], prediction, vertices=names, order=self.order)
 
     def _play(self, policy: Policy, draw: Draw, seed: int) -> Played:
         prediction = draw["prediction"] if self._has_prediction else None
@@ -183,11 +184,19 @@ class Random(Graph):
         return rule.guarantee(self.setting)
 
 
+def _are_whole_pairs(edges: Any) -> bool:
+    is_whole = type(edges) is np.ndarray and edges.dtype.kind in "iu"
+    return is_whole and edges.shape[1:] == (2,) and len(edges) > 0
+
+
 def _numbered(
     edges: Any, vertices: int | Iterable[Hashable] | None
 ) -> tuple[Labels, NDArray[np.uint32]]:
     """The vertices, and the two ends of each edge in turn."""
     edges = edges.to_numpy() if hasattr(edges, "to_numpy") else edges
+    if vertices is None and _are_whole_pairs(edges):
+        distinct, numbers = np.unique(edges.ravel(), return_inverse=True)
+        return Labels(distinct, "vertex"), numbers.astype(np.uint32)
     try:
         pairs = edges.tolist() if isinstance(edges, np.ndarray) else edges
         ends = [end for first, second in pairs for end in (first, second)]

@@ -10,11 +10,10 @@ import numpy as np
 
 from forehedge._core.online import SecretarySession, share_of
 from forehedge.arguments import real_number, seed_or_fresh, whole_number
-from forehedge.errors import InputError
 from forehedge.online.amounts import amount
 from forehedge.online.harmonic import harmonic
 from forehedge.online.native import NativeRule
-from forehedge.online.policies import relative_error
+from forehedge.online.policies import phase_shares, relative_error
 from forehedge.online.secretary.session import Session, Setting
 from forehedge.protocol import Guarantee
 
@@ -86,7 +85,7 @@ class ThreePhase(Rule):
     """Skip; then take a record above the prediction less a margin; late on, take any record.
 
     As the number of values grows it earns (1 − trust)/e of the greatest, whatever the prediction.
-    Antoniadis, Gouleakis, Kleer and Kolev (2020): c = 1/(1 − trust) and λ = margin. The phases end
+    Antoniadis, Gouleakis, Kleer and Kolev: c = 1/(1 − trust) and λ = margin. The phases end
     at the two shares x with −x ln x = 1/(ce).
 
     Parameters
@@ -115,18 +114,13 @@ class ThreePhase(Rule):
             object.__setattr__(self, "trust", 1 - 1 / real_number("c", c, 1))
         if self.margin is not None:
             object.__setattr__(self, "margin", amount("margin", self.margin))
-        observe, switch = self.shares
-        if observe > switch:
-            raise InputError(f"observe ({observe:g}) must not exceed switch ({switch:g})")
+        _ = self.shares  # Checks them.
 
     @property
     def shares(self) -> tuple[float, float]:
         """The shares of the values at which the first and the second phase end."""
-        early, late = _phase_ends(real_number("trust", self.trust, 0, 1))
-        return (
-            early if self.observe is None else real_number("observe", self.observe, 0, 1),
-            late if self.switch is None else real_number("switch", self.switch, 0, 1),
-        )
+        defaults = _phase_ends(real_number("trust", self.trust, 0, 1))
+        return phase_shares(defaults, self.observe, self.switch)
 
     def chance_of_best(self, arrivals: int, above: int) -> float:
         """The exact chance of taking the greatest, if so many values are `above` the threshold."""
@@ -201,7 +195,7 @@ class TopK(Rule):
 
     It skips the first values and keeps the best `picks` so far as a reference. A value that enters
     the reference is taken if it pushes out one of the skipped. In random order, each of the best
-    is taken with probability at least 1/e. Babaioff, Immorlica, Kempe and Kleinberg (2007).
+    is taken with probability at least 1/e. Babaioff et al.
 
     Parameters
     ----------

@@ -3,16 +3,25 @@
 //! Hindsight is a bound. Any prices y from 0 to 1 prove that no allocation earns more than
 //! Σ y · budget plus each query's greatest bid · (1 − y); the caller gives the best prices it has.
 
+use std::array::from_fn;
+
 use forehedge_runtime::random::{Purpose, Stream};
+use forehedge_runtime::simd::LANES;
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
-use super::rules::{Rule, Session};
+use super::books::{Books, Row, Stretch};
+use super::rules::Rule;
+use super::session::Session;
 use super::{Bids, PriceSolver};
 use crate::distribution::pick;
 use crate::game::{Draw, Game, Pace, floats, from_json};
 
-const NO_ADVICE: u32 = u32::MAX;
+/// The trials that run side by side.
+const WIDTH: usize = LANES;
+
+/// Longer trials run one at a time, since holding several would take over 200 MB a thread.
+const LONGEST_TOGETHER: usize = 1 << 21;
 
 /// Both kinds of trial take entries of the problem's list.
 pub enum Queries {
@@ -32,6 +41,7 @@ pub struct Advice {
 pub struct Problem {
     /// Where each kind's bids start, and where the last one's end.
     pub starts: Vec<usize>,
+    /// As [`padded_bids`] makes them.
     pub bids: Vec<(u32, f64)>,
     pub budgets: Vec<f64>,
     /// The kind of each entry.
@@ -42,11 +52,33 @@ pub struct Problem {
     pub solver: Box<PriceSolver>,
 }
 
+fn most_bids(starts: &[usize]) -> usize {
+    starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
+}
+
+/// Each (advertiser, bid), and then enough blanks that any row can be read as if it were the longest.
+pub fn padded_bids(starts: &[usize], advertisers: &[u32], amounts: &[f64]) -> Vec<(u32, f64)> {
+    let bids = advertisers.iter().copied().zip(amounts.iter().copied());
+    bids.chain(std::iter::repeat_n((0, 0.0), most_bids(starts))).collect()
+}
+
 #[derive(Default)]
 struct Trial {
     entries: Vec<u32>,
+    kinds: Vec<u32>,
     advice: Vec<u32>,
     replaced: usize,
+}
+
+impl Trial {
+    /// At most `len` queries, from the one at position `first`.
+    fn stretch(&self, first: usize, len: usize) -> Stretch<'_> {
+        let range = first..self.kinds.len().min(first + len);
+        Stretch {
+            kinds: &self.kinds[range.clone()],
+            advice: self.advice.get(range).unwrap_or_default(),
+        }
+    }
 }
 
 impl Problem {
@@ -72,14 +104,17 @@ impl Problem {
                     .extend((0..*count).map(|_| pick(cumulative, stream.uniform()) as u32));
             }
         }
+        trial.kinds.clear();
+        memory::reserve(&mut trial.kinds, trial.entries.len())?;
+        trial.kinds.extend(trial.entries.iter().map(|&entry| self.kinds[entry as usize]));
         let Some(Advice { advertisers, noise }) = &self.advice else { return Ok(()) };
         trial.advice.clear();
         trial.advice.extend(trial.entries.iter().map(|&entry| advertisers[entry as usize]));
         trial.replaced = 0;
         if *noise > 0.0 {
             let mut stream = Stream::new(seed, number, Purpose::Prediction);
-            for (advice, &entry) in trial.advice.iter_mut().zip(&trial.entries) {
-                let bids = self.bids_of(self.kinds[entry as usize]);
+            for (advice, &kind) in trial.advice.iter_mut().zip(&trial.kinds) {
+                let bids = self.bids_of(kind);
                 let (is_replaced, at) = (stream.uniform() < *noise, stream.below(bids.len()));
                 if is_replaced && let Some(&(other, _)) = bids.get(at) {
                     trial.replaced += usize::from(other != *advice);
@@ -105,13 +140,20 @@ impl Game for Problem {
         let start = |rule| Session::new(rule, &self.budgets);
         let (charged, surpluses) = self.bound_terms();
         let listed = self.kinds.iter().fold(charged, |sum, &kind| sum + surpluses[kind as usize]);
+        let longest = most_bids(&self.starts);
+        let row = |ends: &[usize]| Row {
+            padded: &self.bids[ends[0]..][..longest],
+            len: ends[1] - ends[0],
+        };
         Ok(Box::new(Simulation {
             problem: self,
             sessions: from_json::<Vec<Rule>>(rules)?.into_iter().map(start).collect(),
-            trial: Trial::default(),
+            rows: self.starts.windows(2).map(row).collect(),
+            trials: Default::default(),
             charged,
             surpluses,
             listed,
+            stride: Pace::STEPS.div_ceil(1 + longest),
             pace: Pace::default(),
         }))
     }
@@ -127,43 +169,103 @@ impl Game for Problem {
 struct Simulation<'a> {
     problem: &'a Problem,
     sessions: Vec<Session>,
-    trial: Trial,
+    rows: Vec<Row<'a>>,
+    trials: [Trial; WIDTH],
     charged: f64,
     surpluses: Vec<f64>,
     /// The bound when each entry comes once.
     listed: f64,
+    /// The queries between two looks at the stop flag.
+    stride: usize,
     pace: Pace,
+}
+
+impl Simulation<'_> {
+    fn run_together(
+        &mut self,
+        part: Trials,
+        figures: &mut [&mut [f64]],
+        start: usize,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (problem, rules) = (self.problem, self.sessions.len());
+        for (trial, number) in self.trials.iter_mut().zip(part.numbers()) {
+            problem.prepare(part.seed, number, trial)?;
+        }
+        let queries = self.trials[0].kinds.len();
+        self.pace.advance(1 + problem.budgets.len() + queries, stop)?;
+        for (rule, row) in figures[..rules].iter_mut().enumerate() {
+            let revenues = &mut row[start..][..part.count];
+            if part.count > WIDTH / 2 && self.sessions[rule].fixed_scoring().is_some() {
+                revenues
+                    .copy_from_slice(&self.play_together(rule, part.count, stop)?[..part.count]);
+                continue;
+            }
+            for (revenue, trial) in revenues.iter_mut().zip(&self.trials) {
+                let session = &mut self.sessions[rule];
+                session.begin();
+                for first in (0..queries).step_by(self.stride) {
+                    let stretch = trial.stretch(first, self.stride);
+                    self.pace.advance(stretch.kinds.len() * (Pace::STEPS / self.stride), stop)?;
+                    session.offer_all(stretch, &self.rows, &*problem.solver)?;
+                }
+                *revenue = session.earned;
+            }
+        }
+        for (index, trial) in (start..).zip(&self.trials[..part.count]) {
+            figures[rules][index] = self.bound(trial);
+            if let Some(errors) = figures.get_mut(rules + 1) {
+                errors[index] = trial.replaced as f64 / queries.max(1) as f64;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each revenue. Lanes beyond the `count` prepared trials repeat one of those.
+    fn play_together(&mut self, rule: usize, count: usize, stop: &Stop) -> Result<[f64; WIDTH]> {
+        let session = &mut self.sessions[rule];
+        session.begin();
+        let spread =
+            |values: &[f64]| values.iter().map(|&value| [value; WIDTH]).collect::<Vec<_>>();
+        let (mut remaining, mut levels) = (spread(&session.remaining), spread(&session.levels));
+        let (scoring, mut earned) =
+            (session.fixed_scoring().expect("it does not learn"), [0.0; WIDTH]);
+        for first in (0..self.trials[0].kinds.len()).step_by(self.stride) {
+            let stretches: [_; WIDTH] =
+                from_fn(|lane| self.trials[lane % count].stretch(first, self.stride));
+            self.pace
+                .advance(WIDTH * stretches[0].kinds.len() * (Pace::STEPS / self.stride), stop)?;
+            let (remaining, levels) = (&mut remaining[..], &mut levels[..]);
+            let books =
+                Books { budgets: &self.problem.budgets, remaining, levels, earned: &mut earned };
+            books.enter(scoring, stretches, &self.rows);
+        }
+        Ok(earned)
+    }
+
+    fn bound(&self, trial: &Trial) -> f64 {
+        let surplus = |&kind: &u32| self.surpluses[kind as usize];
+        match self.problem.queries {
+            Queries::Listed { .. } => self.listed,
+            Queries::Drawn { .. } => self.charged + trial.kinds.iter().map(surplus).sum::<f64>(),
+        }
+    }
 }
 
 impl Worker for Simulation<'_> {
     fn run(&mut self, trials: Trials, figures: &mut [&mut [f64]], stop: &Stop) -> Result<()> {
-        let (problem, trial, rules) = (self.problem, &mut self.trial, self.sessions.len());
-        let kind = |entry: u32| problem.kinds[entry as usize];
-        for (index, number) in trials.numbers().enumerate() {
-            problem.prepare(trials.seed, number, trial)?;
-            self.pace.advance(1 + problem.budgets.len() + trial.entries.len(), stop)?;
-            for (session, row) in self.sessions.iter_mut().zip(&mut *figures) {
-                session.begin();
-                for (position, &entry) in trial.entries.iter().enumerate() {
-                    let advice = trial.advice.get(position).copied().filter(|&to| to != NO_ADVICE);
-                    let bids = problem.bids_of(kind(entry));
-                    session.offer(bids, advice, &*problem.solver)?;
-                    self.pace.advance(bids.len(), stop)?;
-                }
-                row[index] = session.earned;
-            }
-            figures[rules][index] = match problem.queries {
-                Queries::Listed { .. } => self.listed,
-                Queries::Drawn { .. } => {
-                    let surpluses =
-                        trial.entries.iter().map(|&entry| self.surpluses[kind(entry) as usize]);
-                    self.charged + surpluses.sum::<f64>()
-                }
-            };
-            if let Some(errors) = figures.get_mut(rules + 1) {
-                errors[index] = trial.replaced as f64 / trial.entries.len().max(1) as f64;
-            }
-        }
-        Ok(())
+        let width = self.width();
+        let mut starts = (0..trials.count).step_by(width);
+        starts.try_for_each(|start| {
+            self.run_together(trials.part(start, width), figures, start, stop)
+        })
+    }
+
+    fn width(&self) -> usize {
+        let queries = match self.problem.queries {
+            Queries::Listed { .. } => self.problem.kinds.len(),
+            Queries::Drawn { count, .. } => count,
+        };
+        if queries <= LONGEST_TOGETHER { WIDTH } else { 1 }
     }
 }

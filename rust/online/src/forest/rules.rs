@@ -1,5 +1,5 @@
 //! The three-phase rule of Antoniadis, Gouleakis, Kleer and Kolev. With no second phase it is the
-//! rule of Soto, Turkieltaub and Verdugo.
+//! rule of Soto et al.
 //!
 //! 1. Skip the first edges, noting the heaviest at each vertex.
 //! 2. Take an edge that reaches both that and the prediction less a margin, at an unclaimed end.
@@ -52,6 +52,24 @@ pub(super) fn tie_key(seed: u64, position: usize) -> u32 {
     (Stream::from_key(seed).bits_at(position as u64) >> 32) as u32
 }
 
+/// The most edges that a simulation offers in one call.
+pub(super) const PART: usize = 64;
+
+/// Copies the entries to `keep` into `room`, with no branch to mispredict.
+#[inline(always)]
+fn sift<T: Copy>(
+    entries: impl Iterator<Item = T>,
+    keep: impl Fn(T) -> bool,
+    room: &mut [T; PART],
+) -> &[T] {
+    let mut count = 0;
+    for entry in entries {
+        room[count % PART] = entry;
+        count += usize::from(keep(entry));
+    }
+    &room[..count]
+}
+
 impl Session {
     pub(super) fn new(rule: Rule, vertices: usize, arrivals: usize) -> Self {
         Self { rule, vertices, arrivals, ..Self::default() }
@@ -91,33 +109,72 @@ impl Session {
         if self.offers == 0 {
             self.begin();
         }
-        Ok(dispatch!(simd::level(), simd => self.decide(simd, edge)))
+        let position = self.offers;
+        self.offers += 1;
+        Ok(
+            dispatch!(simd::level(), simd => self.decide(simd, edge, position, position < self.rule.switched)),
+        )
     }
 
-    /// Offers the edges at these indices.
-    pub(super) fn play(&mut self, edges: &[Edge], indices: &[u32]) {
+    pub(super) fn skipped(&self) -> usize {
+        self.rule.skipped
+    }
+
+    /// Offers the skipped among up to `PART` edges out of turn, from the heaviest down. Their order
+    /// changes nothing, and in this one no link is replaced. Returns false once no lighter edge
+    /// can matter.
+    pub(super) fn skip(&mut self, edges: &[Edge], ranked: &[u32], positions: &[u32]) -> bool {
+        let placed = ranked.iter().map(|&index| (index, positions[index as usize]));
+        let (count, mut room) = (self.rule.skipped, [(0, 0); PART]);
+        let skipped = sift(placed, |(_, position)| (position as usize) < count, &mut room);
         dispatch!(simd::level(), simd => {
-            for &index in indices {
-                self.decide(simd, edges[index as usize]);
+            for &(index, position) in skipped {
+                let edge = edges[index as usize];
+                if edge.weight < self.bar() {
+                    return false;
+                }
+                self.decide(simd, edge, position as usize, false);
+            }
+            true
+        })
+    }
+
+    /// Offers the edges at up to `PART` indices, the first of them at position `start`.
+    pub(super) fn play(&mut self, edges: &[Edge], indices: &[u32], start: usize) {
+        dispatch!(simd::level(), simd => {
+            self.small.raise_floor(simd);
+            let (bar, switched, mut room) = (self.bar(), self.rule.switched, [(0, 0); PART]);
+            let may_matter = |(index, position): (u32, u32)| {
+                ((position as usize) < switched) | (edges[index as usize].weight >= bar)
+            };
+            let placed = indices.iter().copied().zip(start as u32..);
+            for &(index, position) in sift(placed, may_matter, &mut room) {
+                let (edge, position) = (edges[index as usize], position as usize);
+                self.decide(simd, edge, position, position < self.rule.switched);
             }
         });
     }
 
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, edge: Edge) -> bool {
-        let (position, seed) = (self.offers, self.seed);
-        self.offers += 1;
+    fn bar(&self) -> f64 {
+        if self.small.is_used() { self.small.bar(self.vertices) } else { self.heaviest.bar() }
+    }
+
+    /// `may_wait` says that the edge need not enter the heaviest forest yet.
+    #[inline(always)]
+    fn decide<S: Simd>(&mut self, simd: S, edge: Edge, position: usize, may_wait: bool) -> bool {
+        let seed = self.seed;
         if edge.weight <= 0.0 || edge.ends[0] == edge.ends[1] {
             return false;
         }
         let key = || tie_key(seed, position);
-        let child = match self.vertices {
-            ..=MOST_VERTICES => self.small.add(simd, edge, key),
-            _ if position < self.rule.switched => {
-                self.heaviest.defer(edge, key());
-                None
-            }
-            _ => self.heaviest.add(edge, key),
+        let child = if self.small.is_used() {
+            self.small.add(simd, edge, key)
+        } else if may_wait {
+            self.heaviest.defer(edge, key());
+            None
+        } else {
+            self.heaviest.add(edge, key)
         };
         let claim = if position >= self.rule.switched {
             child.filter(|_| {

@@ -1,7 +1,7 @@
 //! Rules for any order of arrival, which draw one uniform number x for each resource in advance.
 //!
-//! Ranking takes the free neighbour of least x (Karp, Vazirani and Vazirani, 1990). Perturbed greedy
-//! takes the greatest weight · (1 − e^(x − 1)) (Aggarwal, Goel, Karande and Mehta, 2011).
+//! Ranking takes the free neighbour of least x. Perturbed greedy takes the greatest
+//! weight · (1 − e^(x − 1)) (Aggarwal et al.).
 
 use forehedge_assignment::Row;
 use forehedge_runtime::random::Stream;
@@ -17,7 +17,7 @@ use crate::game::Pace;
 use crate::{math, policy_seed};
 
 /// Trials that run side by side: enough vectors that no comparison waits for the one before.
-const VECTORS: usize = 2;
+const VECTORS: usize = 4;
 pub(super) const SIDE_BY_SIDE: usize = VECTORS * LANES;
 
 #[derive(Clone, Copy)]
@@ -46,8 +46,6 @@ impl Ranking {
         [earned, matched]: [&mut [f64]; 2],
         stop: &Stop,
     ) -> Result<()> {
-        earned.fill(0.0);
-        matched.fill(0.0);
         let blank = Resource { levels: [0.0; SIDE_BY_SIDE], room: [0; SIDE_BY_SIDE] };
         let (mut resources, mut pace) = (memory::filled(blank, capacities.len())?, Pace::default());
         dispatch!(simd::level(), simd => {
@@ -55,6 +53,7 @@ impl Ranking {
                 let part = trials.part(start, SIDE_BY_SIDE);
                 self.deal(&mut resources, capacities, part);
                 pace.advance(capacities.len() + 1, stop)?;
+                let (mut totals, mut matches) = ([0.0; SIDE_BY_SIDE], [0.0; SIDE_BY_SIDE]);
                 for row in weights.rows() {
                     pace.advance(row.values().len() + 1, stop)?;
                     // Each arm is compiled with its score as a constant.
@@ -62,13 +61,15 @@ impl Ranking {
                         Score::Level => best_edges(simd, row, &resources, Score::Level),
                         _ => best_edges(simd, row, &resources, Score::Product),
                     };
-                    for (lane, &at) in choices.iter().enumerate().take(part.count) {
+                    for (lane, &at) in choices.iter().enumerate() {
                         let Some(weight) = row.values().get(at as usize) else { continue };
                         resources[column(row, at as usize)].take(lane);
-                        earned[start + lane] += weight;
-                        matched[start + lane] += 1.0;
+                        totals[lane] += weight;
+                        matches[lane] += 1.0;
                     }
                 }
+                earned[start..][..part.count].copy_from_slice(&totals[..part.count]);
+                matched[start..][..part.count].copy_from_slice(&matches[..part.count]);
             }
             Ok(())
         })
@@ -80,9 +81,19 @@ impl Ranking {
             std::array::from_fn(|lane| policy_seed(trials.seed, trials.nth(lane)));
         for (col, (resource, &capacity)) in resources.iter_mut().zip(capacities).enumerate() {
             resource.room = [capacity; SIDE_BY_SIDE];
-            for (level, &seed) in resource.levels.iter_mut().zip(&seeds) {
-                *level = if capacity > 0 { self.level(seed, col) } else { FULL };
+            // Each arm is compiled for its own rule, and so becomes vector code.
+            match (capacity, self.by_weight) {
+                (0, _) => resource.levels.fill(FULL),
+                (_, true) => self.draw_levels(&seeds, col, &mut resource.levels),
+                (_, false) => self.draw_levels(&seeds, col, &mut resource.levels),
             }
+        }
+    }
+
+    #[inline(always)]
+    fn draw_levels(self, seeds: &[u64], resource: usize, levels: &mut [f64]) {
+        for (level, &seed) in levels.iter_mut().zip(seeds) {
+            *level = self.level(seed, resource);
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use forehedge_runtime::simd::*;
 
+use crate::math::as_index;
+
 /// One number for each trial.
 pub(super) type Row = [f64; LANES];
 
@@ -58,14 +60,23 @@ impl Network {
         }
     }
 
+    /// Puts each lane of `rows` in increasing order.
+    #[inline(always)]
+    pub fn sort_values<S: Simd>(&self, simd: S, rows: &mut [Row]) {
+        for &(low, high) in &self.comparisons {
+            let [low, high] = [low, high].map(usize::from);
+            let (first, second) =
+                (f64x8::load_array(simd, rows[low]), f64x8::load_array(simd, rows[high]));
+            (rows[low], rows[high]) = (first.min(second).to_array(), first.max(second).to_array());
+        }
+    }
+
     /// Puts `rows` in the order of the last sort.
     #[inline(always)]
     pub fn arrange(&self, rows: &[Row], ranked: &mut [Row]) {
-        // Adding 2⁵² leaves a small whole number in the low bits, which is faster than converting.
-        let index = |job: f64| (job + (1u64 << 52) as f64).to_bits() as u32 as usize;
         for (row, Place([_, jobs])) in ranked.iter_mut().zip(&self.places) {
             for lane in 0..LANES {
-                row[lane] = rows[index(jobs[lane]).min(rows.len() - 1)][lane];
+                row[lane] = rows[as_index(jobs[lane]).min(rows.len() - 1)][lane];
             }
         }
     }

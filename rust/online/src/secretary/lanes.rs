@@ -3,7 +3,7 @@
 use std::array;
 
 use forehedge_runtime::random::{Purpose, Stream};
-use forehedge_runtime::simd::{self, dispatch};
+use forehedge_runtime::simd::{self, AlignedRows, dispatch};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop};
 
@@ -23,7 +23,7 @@ type Row = [f64; WIDTH];
 pub(super) struct Lanes<'a> {
     problem: &'a Problem,
     rules: Vec<Rule>,
-    drawn: Vec<Row>,
+    drawn: AlignedRows<WIDTH>,
     pace: Pace,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Lanes<'a> {
         (fits && problem.picks == 1).then(|| Self {
             problem,
             rules: rules.to_vec(),
-            drawn: vec![[0.0; WIDTH]; rows],
+            drawn: AlignedRows::new(rows),
             pace: Pace::default(),
         })
     }
@@ -75,7 +75,10 @@ impl<'a> Lanes<'a> {
                 (Values::Shuffled(values), Rule::Records(rule)) => {
                     play_records(rule, values, &streams, &predictions, &mut steps)
                 }
-                _ => play_drawn(rule, &self.drawn, &predictions),
+                // Each arm is compiled for its own kind of rule.
+                (_, Rule::Thresholds(_)) => play_drawn(rule, &self.drawn, &predictions),
+                (_, Rule::Records(_)) => play_drawn(rule, &self.drawn, &predictions),
+                (_, Rule::TopK { .. }) => unreachable!("that runs one by one"),
             };
             store(figure, &earned);
         }
@@ -185,5 +188,9 @@ impl Worker for Lanes<'_> {
             }
             Ok(())
         })
+    }
+
+    fn width(&self) -> usize {
+        WIDTH
     }
 }

@@ -41,31 +41,31 @@ pub enum Rule {
 
 /// What a value has to be at one position, for the rules that take one.
 #[derive(Clone, Copy)]
-pub struct Bar {
-    records: Records,
-    position: f64,
-    threshold: f64,
+pub enum Bar {
+    Record { rule: Records, position: f64 },
+    Threshold(f64),
 }
 
 impl Bar {
     #[inline(always)]
-    pub fn is_cleared_by(&self, value: f64, is_record: bool, prediction: f64) -> bool {
-        (is_record & self.records.takes_record(self.position, value, prediction))
-            | (value >= self.threshold)
+    pub fn is_cleared_by(self, value: f64, is_record: bool, prediction: f64) -> bool {
+        match self {
+            Bar::Record { rule, position } => {
+                is_record & rule.takes_record(position, value, prediction)
+            }
+            Bar::Threshold(threshold) => value >= threshold,
+        }
     }
 }
 
 impl Rule {
     #[inline(always)]
     pub fn bar(&self, position: usize) -> Bar {
-        const NEVER: f64 = f64::INFINITY;
-        let no_records = Records { skipped: NEVER, switched: NEVER, factor: 0.0, margin: 0.0 };
-        let (records, threshold) = match self {
-            Rule::Records(records) => (*records, NEVER),
-            Rule::Thresholds(thresholds) => (no_records, thresholds[position]),
-            Rule::TopK { .. } => (no_records, NEVER),
-        };
-        Bar { records, position: position as f64, threshold }
+        match self {
+            &Rule::Records(rule) => Bar::Record { rule, position: position as f64 },
+            Rule::Thresholds(thresholds) => Bar::Threshold(thresholds[position]),
+            Rule::TopK { .. } => Bar::Threshold(f64::INFINITY),
+        }
     }
 }
 
