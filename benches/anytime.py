@@ -25,16 +25,32 @@ HARDER = {
     "random-graph": lambda: (models.random_graph(100, 280, 2, seed=3), {}),
     "random-bayesian": lambda: models.random_bayesian(160, 29, seed=4),
 }
+# No setting of the engine was chosen with these.
+UNSEEN = {
+    "cube": lambda: (models.lattice((5, 5, 8), 1.2, seed=7), {}),
+    "strip": lambda: (models.lattice((19, 70), 1.5, seed=8), {}),
+    "grid-25": lambda: (models.grid(25, 2, seed=11), {}),
+    "picture": lambda: (models.potts(12, 4, 1.2, seed=9), {}),
+    "sparse-graph": lambda: (models.random_graph(90, 265, 1.5, seed=12), {}),
+    "diagnosis": lambda: models.diagnosis(66, 50, seed=7),
+    "logic": lambda: models.random_bayesian(165, 28, seed=9, certain=0.3),
+    "beliefs": lambda: models.random_bayesian(160, 27, seed=10),
+}
 HOPELESS = {
     "grid-60": lambda: (models.grid(60, 1), {}),
     "dense-120": lambda: (models.random_graph(120, 3000, 0.2), {}),
 }
+HUGE = {
+    "chain-100000": lambda: (models.lattice((100_000,), 1), {}),
+    "grid-150": lambda: (models.grid(150, 1), {}),
+}
+GENERATED = HARDER | UNSEEN | HOPELESS | HUGE
 
 
 def load(name):
     """A network that has no plans yet, and its evidence."""
-    if name in HARDER | HOPELESS:
-        return (HARDER | HOPELESS)[name]()
+    if name in GENERATED:
+        return GENERATED[name]()
     if name in models.uai_names():
         return models.uai_model(name)[:2]
     return fh.read_network(models.bnlearn_file(name)), models.bnlearn_cases(name)["leaves"][
@@ -113,8 +129,7 @@ def to_the_end(names):
         )
 
 
-def deadlines(names):
-    limits = (0.005, 0.05, 0.3)
+def deadlines(names, limits=(0.005, 0.05, 0.3)):
     print_header(["largest overrun", *map(duration, limits)])
     for method in ("auto", *BASELINES):
         cells = []
@@ -287,8 +302,10 @@ TABLES = {
     "uai": partial(accuracy, default_names=models.uai_names, limits=(0.1, 1, 10)),
     "bnlearn": partial(accuracy, default_names=models.bnlearn_names, limits=(0.2,)),
     "harder": partial(accuracy, default_names=HARDER.keys, limits=(1,)),
+    "unseen": partial(accuracy, default_names=UNSEEN.keys, limits=(0.1, 0.5)),
     "to-the-end": to_the_end,
     "deadlines": deadlines,
+    "huge": lambda names: deadlines(names or list(HUGE), limits=(0.03, 0.1, 0.3, 1)),
     "calibration": calibration,
     "tolerance": tolerance,
 }

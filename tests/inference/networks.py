@@ -104,6 +104,14 @@ def clique(count, strength=0.3, seed=0):
     return pairwise(count, combinations(range(count), 2), strength, seed)
 
 
+def with_zeros(case):
+    """Forbids one pair of states in every fifth table of two variables."""
+    for _, values in case.factors[::5]:
+        if values.ndim == 2:
+            values[0, 0] = 0
+    return case
+
+
 def naive_bayes(likelihoods):
     """An even class, and for each pair a feature that is "on" with these chances in each class."""
     tables = {f"f{i}": [[a, 1 - a], [b, 1 - b]] for i, (a, b) in enumerate(likelihoods)}

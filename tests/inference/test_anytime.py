@@ -14,7 +14,7 @@ import forehedge as fh
 from forehedge.cli import main
 from forehedge.inference import Cycle, Network
 from forehedge.reference import anytime as reference
-from inference.networks import EXAMPLES, Case, cases, clique, grid, log, naive_bayes
+from inference.networks import EXAMPLES, Case, cases, clique, grid, log, naive_bayes, with_zeros
 
 SEEDS = st.integers(0, 2**32)
 METHODS = ["auto", "cyclic", "leaky", "gibbs", "loopy"]
@@ -187,14 +187,6 @@ def test_no_method_underflows_on_many_features(method):
     assert estimate["class"]["a"] == pytest.approx(0.5, abs=1e-9)
 
 
-def with_zeros(case):
-    """Forbids one pair of states in every fifth table of two variables."""
-    for _, values in case.factors[::5]:
-        if values.ndim == 2:
-            values[0, 0] = 0
-    return case
-
-
 HARD = {"grid": grid(17), "zeros": with_zeros(grid(19, seed=1)), "clique": clique(26, 0.1)}
 
 
@@ -253,6 +245,29 @@ def test_confidence_bounds_hold_however_often_they_are_looked_at(method):
         gains += any(it.bounds("a", 0.8) != it.bounds("a") for it in estimates)
     assert failures <= 8
     assert gains == 40
+
+
+@pytest.mark.parametrize("shape", [(1, 256), (2, 128), (4, 64)])
+def test_the_leaky_join_carries_its_bounds_through_incomplete_operators(shape):
+    random, sizes = np.random.default_rng(1), {"a": 2, "b": 3, "c": shape[0], "d": shape[1]}
+    factors = {
+        ("a", "b"): random.random((2, 3)),
+        ("b", "c"): random.random((3, shape[0])) + 1,
+        ("c", "d"): (random.random(shape) < 0.8) + 0.01,
+    }
+    network = Network.markov(sizes, factors)
+    truth, failures, gains = network.query("a"), 0, 0
+    for seed in range(10):
+        run, missed, gained = network.refine("a", method="leaky", seed=seed), False, False
+        while not (estimate := run.step()).exact:
+            (low, high), certain = estimate.log_evidence_bounds(0.8), estimate.log_evidence_bounds()
+            least, most = estimate.bounds("a", 0.8)[0]
+            missed |= not (low <= truth.log_evidence <= high and least <= truth["a"][0] <= most)
+            if not gained and high - low < 0.5 * (certain[1] - certain[0]) < math.inf:
+                gained = not any(operator.complete for operator in run.operators)
+        failures, gains = failures + missed, gains + gained
+    assert failures <= 2
+    assert gains == 10
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -20,7 +20,8 @@ from forehedge.inference.resources import Resources, resources
 from forehedge.progress import Progress
 from forehedge.tables import Layout, Record, Table, csv_text, open_table
 
-_CELLS_AT_ONCE = 500_000
+# Few enough to stay in the cache between reading rows and encoding columns.
+_CELLS_AT_ONCE = 40_000
 
 
 def score_file(

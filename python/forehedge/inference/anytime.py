@@ -27,6 +27,9 @@ Method = Literal["auto", "exact", "leaky", "cyclic", "gibbs", "loopy"]
 GIBBS_WORK = 1e9
 """Where Gibbs sampling stops if nothing else would stop it: about a second of one core."""
 
+_BYTES_OF_STATE = 60
+"""What an estimate holds for each probability."""
+
 
 @dataclass(frozen=True)
 class Until:
@@ -158,12 +161,13 @@ class Refinement(Iterator[Estimate]):
         threads: int | None,
         must_end: bool = False,
     ) -> None:
+        started = time.perf_counter()
         methods = [name for name in get_args(Method) if must_end or name != "exact"]
         if method not in methods:
             raise InputError(f"method must be one of {', '.join(methods)}; not {method!r}")
-        self.method, self.seed, self.seconds = method, seed_or_fresh(seed), 0.0
+        self.method, self.seed = method, seed_or_fresh(seed)
         self.history: list[Estimate] = []
-        """The answers that were handed out, thinned so that their times differ by a twentieth."""
+        """The answers that were handed out, thinned to differ in time and to fit in memory."""
         self._names, self._targets, self._given = names, targets, given
         self._until, self._has_ended = until.numbers(), False
         memory, _, _, threads = resources(memory_limit, None, threads)
@@ -172,6 +176,9 @@ class Refinement(Iterator[Estimate]):
             network, targets, given, method, (memory, patience, False, threads), self.seed
         )
         self._lock = threading.RLock()
+        states = sum(names.sizes if targets is None else [names.sizes[v] for v in targets])
+        self._most_kept = max(2, max(memory // 20, 1_000_000) // (_BYTES_OF_STATE * states + 1))
+        self.seconds = time.perf_counter() - started
 
     @property
     def work(self) -> float:
@@ -214,9 +221,13 @@ class Refinement(Iterator[Estimate]):
                 raise InputError(
                     f"{self.method} has no bounds to meet a tolerance; use method auto"
                 )
+            if target_error < 0:
+                with self._lock:
+                    self._session.require_room_to_finish()
             if self.method == "gibbs":
                 work = GIBBS_WORK * (1 if target_error < 0 else PATIENCE / 10)
-        deadline, work = self.seconds + limit, self.work + work
+        # The first run pays for setting up.
+        deadline, work = (self.seconds if self.history else 0) + limit, self.work + work
         while True:
             until_now = (deadline - self.seconds, work, tolerance, target_error)
             estimate = self._advance(until_now, None if watcher is None else 0.0)
@@ -236,6 +247,8 @@ class Refinement(Iterator[Estimate]):
             if len(self.history) > 1 and self.history[-1].seconds < 1.05 * self.history[-2].seconds:
                 self.history.pop()
             self.history.append(estimate)
+            if len(self.history) > self._most_kept:
+                del self.history[-2::-2]
             return estimate
 
     @property

@@ -17,6 +17,7 @@ from forehedge.inference.names import MISSING_WORDS, Names
 
 MISSING = np.iinfo(np.uint32).max
 Missing = Literal["unobserved", "state"] | None
+Impossible = Literal["raise", "nan"]
 FrameKind = Literal["pandas", "polars", "dict"]
 # Data-frame readers turn these into missing cells, and leave the other words alone.
 _LOST_IN_READING = MISSING_WORDS - {"?", "*"}
@@ -202,7 +203,7 @@ def decode(names: Names, states: NDArray[np.uint32], kind: FrameKind) -> Any:
         for variable, name in enumerate(names.variables.names)
     }
     if kind == "pandas":
-        pandas = optional("pandas", "frame='pandas'")
+        pandas = optional("pandas", "sample, unless frame='dict',")
         coded = pandas.Categorical.from_codes
         return pandas.DataFrame({name: coded(codes, own) for name, (own, codes) in columns.items()})
     if kind == "polars":
@@ -211,3 +212,15 @@ def decode(names: Names, states: NDArray[np.uint32], kind: FrameKind) -> Any:
             [polars.Series(str(name), own).gather(codes) for name, (own, codes) in columns.items()]
         )
     return {name: np.fromiter(own, object).take(codes) for name, (own, codes) in columns.items()}
+
+
+def refuse_impossible(log_evidence: NDArray[np.float64], impossible: Impossible) -> None:
+    if impossible not in ("raise", "nan"):
+        raise InputError(f"impossible must be 'raise' or 'nan', not {impossible!r}")
+    rows = np.flatnonzero(np.isinf(log_evidence))
+    if rows.size and impossible == "raise":
+        others = f", as are {rows.size - 1:,} more" if rows.size > 1 else ""
+        raise InputError(
+            f"row {rows[0]} is impossible in this network{others}; "
+            "impossible='nan' gives NaN for such rows"
+        )

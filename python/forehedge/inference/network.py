@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import gzip
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from math import inf
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +13,18 @@ from numpy.typing import NDArray
 from forehedge._core import inference as core
 from forehedge.arguments import real_number, seed_or_fresh, whole_number
 from forehedge.errors import InputError, LimitError
-from forehedge.files import write_atomically
 from forehedge.inference import building, fitting, frames
 from forehedge.inference.anytime import Method, Refinement, Until
 from forehedge.inference.names import Evidence, Names
 from forehedge.inference.posterior import Posterior
 from forehedge.inference.resources import Resources, resources
 from forehedge.inference.results import Explanation, Joint, Plan
+from forehedge.inference.writing import write_network
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Memory = float | str | None
-Impossible = Literal["raise", "nan"]
-
-_FORMAT_OF_SUFFIX = {
-    ".bif": "bif",
-    ".xml": "xmlbif",
-    ".xmlbif": "xmlbif",
-    ".bifxml": "xmlbif",
-    ".net": "net",
-    ".xdsl": "xdsl",
-    ".uai": "uai",
-}
 
 
 class Network:
@@ -339,7 +326,7 @@ class Network:
         target: Hashable,
         *,
         missing: frames.Missing = None,
-        impossible: Impossible = "raise",
+        impossible: frames.Impossible = "raise",
         time_limit: float | None = None,
         memory_limit: Memory = None,
         threads: int | None = None,
@@ -356,7 +343,7 @@ class Network:
         )
         columns, states = frames.encode_frame(self._names, frames.Frame(frame), missing, variable)
         marginals, log_evidence = self._answer_rows([variable], columns, states, allowed)
-        refuse_impossible(log_evidence, impossible)
+        frames.refuse_impossible(log_evidence, impossible)
         return marginals
 
     def log_likelihood(
@@ -364,7 +351,7 @@ class Network:
         frame: Any,
         *,
         missing: frames.Missing = None,
-        impossible: Impossible = "raise",
+        impossible: frames.Impossible = "raise",
         time_limit: float | None = None,
         memory_limit: Memory = None,
         threads: int | None = None,
@@ -376,7 +363,7 @@ class Network:
         allowed = resources(memory_limit, time_limit, threads)
         columns, states = frames.encode_frame(self._names, frames.Frame(frame), missing)
         log_evidence = self._answer_rows([], columns, states, allowed)[1]
-        refuse_impossible(log_evidence, impossible)
+        frames.refuse_impossible(log_evidence, impossible)
         return np.where(np.isinf(log_evidence), np.nan, log_evidence - self._log_total(allowed))
 
     def _answer_rows(
@@ -401,25 +388,4 @@ class Network:
 
         UAI files keep no names, and the others hold names as text.
         """
-        name = Path(path).name.lower()
-        suffix = Path(name.removesuffix(".gz")).suffix
-        if suffix not in _FORMAT_OF_SUFFIX:
-            raise InputError(
-                f"cannot tell the format of {name}; use {', '.join(_FORMAT_OF_SUFFIX)}"
-            )
-        content = self._core.write(_FORMAT_OF_SUFFIX[suffix]).encode()
-        write_atomically(
-            path, gzip.compress(content, 6, mtime=0) if name.endswith(".gz") else content
-        )
-
-
-def refuse_impossible(log_evidence: NDArray[np.float64], impossible: Impossible) -> None:
-    if impossible not in ("raise", "nan"):
-        raise InputError(f"impossible must be 'raise' or 'nan', not {impossible!r}")
-    rows = np.flatnonzero(np.isinf(log_evidence))
-    if rows.size and impossible == "raise":
-        others = f", as are {rows.size - 1:,} more" if rows.size > 1 else ""
-        raise InputError(
-            f"row {rows[0]} is impossible in this network{others}; "
-            "impossible='nan' gives NaN for such rows"
-        )
+        write_network(self._core, path)

@@ -109,6 +109,19 @@ impl Model {
         self.ancestral_order.is_some()
     }
 
+    pub(crate) fn has_zero(&self) -> bool {
+        self.factors.iter().any(|factor| factor.has_zero && factor.values.contains(&0.0))
+    }
+
+    /// For each variable, the factors that have it.
+    pub(crate) fn factors_of(&self) -> Vec<Vec<u32>> {
+        let mut factors_of = vec![Vec::new(); self.sizes.len()];
+        for (index, factor) in (0..).zip(&self.factors) {
+            factor.scope.iter().for_each(|&variable| factors_of[variable].push(index));
+        }
+        factors_of
+    }
+
     pub(crate) fn parents(&self, variable: usize) -> &[usize] {
         let scope = &self.factors[variable].scope;
         &scope[..scope.len() - 1]

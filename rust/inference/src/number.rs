@@ -28,6 +28,16 @@ impl Wide {
         }
     }
 
+    /// Two to the power `log`.
+    pub fn from_log2(log: f64) -> Self {
+        debug_assert!(log < f64::INFINITY);
+        if log.is_finite() {
+            Self::new(libm::exp2(log - log.floor()), log.floor() as i64)
+        } else {
+            Self::ZERO
+        }
+    }
+
     /// A mantissa and an exponent.
     pub fn parts(self) -> (f64, i64) {
         (self.mantissa, self.exponent)

@@ -46,7 +46,10 @@ impl Reduction {
         }
         let sizes: Vec<usize> = domains.kept.iter().map(Vec::len).collect();
         let (mut factors, mut constant) = (Vec::new(), Wide::ONE);
-        for factor in &domains.factors {
+        for (index, factor) in domains.factors.iter().enumerate() {
+            if index % 1024 == 1023 || factor.values.len() > 1 << 14 {
+                watch.check()?;
+            }
             let mut values = Vec::with_capacity(entries(&factor.scope, &sizes));
             for_each_run(factor, &model.sizes, &domains.kept, |run, inner, _| {
                 values.extend(inner.iter().map(|&state| run[state as usize]));

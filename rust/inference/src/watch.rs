@@ -8,6 +8,8 @@ use rayon::prelude::*;
 
 /// Less work than this, in nanoseconds, does not pay for waking other threads.
 const WORTH_THREADS: f64 = 1e6;
+/// Nanoseconds by which a deadline may be passed on purpose.
+const UNNOTICED: f64 = 3e6;
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
@@ -59,6 +61,26 @@ impl<'a> Watch<'a> {
     pub fn check(&self) -> Result<()> {
         self.stop.check()?;
         if self.is_late() { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    /// Also fails if this much `work`, which cannot be interrupted, would end well past the deadline.
+    pub fn check_time_for(&self, work: f64) -> Result<()> {
+        self.check()?;
+        self.sooner_by(work).check()
+    }
+
+    /// With time left after the deadline for this much `work`, as far as that would be noticed.
+    pub fn sooner_by(self, work: f64) -> Self {
+        let length = Duration::from_nanos((work - UNNOTICED).max(0.0) as u64);
+        Self {
+            deadline: self.deadline.map(|end| end.checked_sub(length).unwrap_or_else(Instant::now)),
+            ..self
+        }
+    }
+
+    /// Whether it was Ctrl-C that stopped the work, and not the clock.
+    pub fn is_interrupted(&self) -> bool {
+        self.stop.check().is_err()
     }
 
     pub fn is_late(&self) -> bool {

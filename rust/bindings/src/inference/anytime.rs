@@ -68,6 +68,10 @@ impl Session {
         }))
     }
 
+    fn require_room_to_finish(&self) -> Outcome<()> {
+        Ok(self.session.require_room_to_finish()?)
+    }
+
     fn snapshot(&mut self) -> Outcome<Snapshot> {
         Ok(Snapshot(self.session.estimate()?.clone()))
     }

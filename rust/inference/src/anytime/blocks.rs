@@ -4,8 +4,7 @@
 //! the others, and draws those anew. Cuts differ from round to round, and shrink as the run goes
 //! on. Chains are the SIMD lanes of the operator graph.
 //!
-//! Without zeros, cheap sweeps of single variables follow each round. They do better where the
-//! ties are weak or the graph is dense.
+//! Where the program for a whole network would not fit in memory, a block is a region of it.
 //!
 //! Zeros may make a starting state impossible. So the first rounds run on tables whose zeros are
 //! merely small, until some chain has found a possible state.
@@ -17,8 +16,10 @@ use forehedge_runtime::Result;
 use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::simd::LANES;
 
+use super::lanes::{Lanes, WIDTH};
 use super::loopy::Loopy;
-use super::sites::Sites;
+
+use super::PROGRAM_WORK;
 use super::tally::Tally;
 use crate::graph::program::Program;
 use crate::graph::run::{Inputs, Run};
@@ -30,23 +31,24 @@ use crate::plan::tree::Tree;
 use crate::watch::Watch;
 
 /// Of [`LANES`] chains each. A group is one thread's work.
-const GROUPS: usize = 4;
-pub const CHAINS: usize = GROUPS * LANES;
+const GROUPS: usize = CHAINS / LANES;
+const CHAINS: usize = WIDTH;
 /// The share of the work that goes into finding new cuts.
 const PLANNING_SHARE: f64 = 0.15;
-/// The most cells of recent states to keep.
-const REMEMBERED: usize = 1 << 20;
-/// The work on single variables for each unit on blocks.
-const SITE_SHARE: f64 = 1.5;
-/// They need no plan, so they give the first estimate of the error.
-const FIRST_SWEEPS: usize = 6;
-/// For each operator, with room to spare for the tables.
-const PROGRAM_BYTES: usize = 2000;
+/// For each table of a block: its share of the program, and of each group's small tables.
+const PROGRAM_BYTES: usize = 5000;
+/// The tables in a region: fewer are not worth planning, and more would hold up a deadline.
+const SMALLEST_REGION: usize = 500;
+const LARGEST_REGION: usize = 10_000;
+/// Blocks that take turns.
+const MOST_KEPT: usize = 4;
+const LEAST_FOR_JOINS: usize = 2 << 20;
 const SOFT_ZERO: f64 = 1e-7;
 
 struct Block {
     program: Program,
     free: Vec<usize>,
+    factors: usize,
     /// Of one round of all chains.
     cost: f64,
 }
@@ -69,41 +71,29 @@ pub struct Blocks {
     cap: f64,
     softened: Option<Model>,
     soft_rounds: usize,
-    /// Absent where zeros would hold single variables fast.
-    sites: Option<Sites>,
+    /// The tables that all blocks together may have, and the bytes for their large joins.
+    most_factors: usize,
+    memory: usize,
     stream: Stream,
     planning: f64,
-    pub work: f64,
+    work: f64,
     pub tally: Tally,
-    /// States of groups in recent rounds, each laid out like [`Group::states`].
-    pub recent: VecDeque<Vec<u32>>,
 }
 
 impl Blocks {
-    /// Half of the chains start near `guide`'s beliefs, and the others anywhere.
-    pub fn new(model: &Model, guide: &Loopy, seed: u64) -> Self {
+    /// `bytes` must be at least [`bytes_for`](Self::bytes_for) the model.
+    pub fn new(model: &Model, guide: &Loopy, bytes: usize, seed: u64) -> Self {
         let mut stream = Stream::new(seed, CHAINS as u64, Purpose::Sampling);
-        let count = model.sizes.len();
-        let mut group = |index: usize| {
-            let evenness = if index.is_multiple_of(2) { 0.1 } else { 10.0 };
-            let mut draw = |variable: usize| {
-                // Beliefs are often far too sure, and chains that start alike hide their error.
-                let roots = || guide.belief(variable).iter().map(|belief| belief.sqrt() + evenness);
-                let mut left = stream.uniform() * roots().sum::<f64>();
-                roots()
-                    .take(model.sizes[variable] - 1)
-                    .take_while(|root| {
-                        left -= root;
-                        left >= 0.0
-                    })
-                    .count() as u32
-            };
-            let states = (0..count * LANES).map(|cell| draw(cell / LANES)).collect();
+        let (count, spare) = (model.sizes.len(), bytes - Self::bytes_for(model));
+        let starts: Vec<Lanes<u32>> = (0..count).map(|v| guide.start(v, &mut stream)).collect();
+        let group = |index: usize| {
+            let states =
+                starts.iter().flat_map(|it| &it[index * LANES..][..LANES]).copied().collect();
             let streams =
                 from_fn(|lane| Stream::new(seed, (index * LANES + lane) as u64, Purpose::Sampling));
             Group { states, streams, run: None }
         };
-        let groups = (0..GROUPS).map(&mut group).collect();
+        let groups = (0..GROUPS).map(group).collect();
         let soften = |factor: &Factor| {
             let floor = (SOFT_ZERO
                 * factor.values.iter().copied().filter(|&x| x > 0.0).fold(f64::MAX, f64::min))
@@ -113,8 +103,7 @@ impl Blocks {
                 factor.values.iter().map(|value| value.max(floor)).collect(),
             )
         };
-        let has_zero = model.factors.iter().any(|factor| factor.values.contains(&0.0));
-        let softened = has_zero.then(|| Model {
+        let softened = model.has_zero().then(|| Model {
             factors: model.factors.iter().map(soften).collect(),
             sizes: model.sizes.clone(),
             ancestral_order: None,
@@ -128,32 +117,45 @@ impl Blocks {
             cap: 7.0,
             softened,
             soft_rounds: 0,
-            sites: Some(Sites::new(model)).filter(|sites| !sites.has_zero),
+            most_factors: SMALLEST_REGION + spare / 2 / PROGRAM_BYTES,
+            memory: LEAST_FOR_JOINS + spare / 2,
             stream,
             planning: 0.0,
             work: 0.0,
             tally: Tally::new(CHAINS, guide.starts.clone()),
-            recent: VecDeque::new(),
         }
     }
 
-    /// The state of each variable in one chain, once all chains are in possible states.
-    pub fn chain(&self, chain: usize) -> Option<Vec<u32>> {
-        self.softened.is_none().then(|| self.states_of(chain))
+    /// The least that it can work in.
+    pub fn bytes_for(model: &Model) -> usize {
+        let entries: usize = model.factors.iter().map(|factor| factor.values.len()).sum();
+        let of_chains = Tally::bytes_for(CHAINS, model.sizes.iter().sum());
+        let of_tables = 160 * model.factors.len() + (24 + 8 * CHAINS / 2) * entries;
+        of_chains
+            + of_tables
+            + (8 * CHAINS + 250) * model.sizes.len()
+            + SMALLEST_REGION * PROGRAM_BYTES
+            + LEAST_FOR_JOINS
     }
 
-    /// Plans a new block or runs one round. All tables together take at most `memory` bytes.
-    pub fn step(&mut self, model: &Model, memory: usize, watch: &Watch) -> Result<()> {
-        if self.sites.is_some() && self.tally.rounds < FIRST_SWEEPS {
-            self.sweep_sites(model, 0.0, watch)?;
-            self.tally.end_round();
-            return Ok(());
-        }
+    /// Whether all chains are in possible states.
+    pub fn is_possible(&self) -> bool {
+        self.softened.is_none()
+    }
+
+    pub fn states(&self, variable: usize) -> Lanes<u32> {
+        Lanes::from_fn(|chain| self.groups[chain / LANES].states[variable * LANES + chain % LANES])
+    }
+
+    /// Plans a new block or runs one round. Returns the work.
+    pub fn step(&mut self, model: &Model, watch: &Watch) -> Result<f64> {
         let has_used_all = self.next_block == self.blocks.len();
         if has_used_all
-            && (self.planning <= PLANNING_SHARE * self.work || self.coverage.contains(&0))
+            && (self.blocks.is_empty()
+                || self.planning <= PLANNING_SHARE * self.work
+                || self.coverage.contains(&0))
         {
-            return self.add_block(model, memory, watch);
+            return self.add_block(model, watch);
         }
         self.next_block %= self.blocks.len();
         let block = &self.blocks[self.next_block];
@@ -171,50 +173,18 @@ impl Blocks {
                 let sums = &mut self.tally.sums.states[(index * LANES + lane) * width..];
                 places.iter().zip(marginals).for_each(|(&place, p)| sums[place] += weight * p);
             }
-            let before = std::mem::replace(&mut group.states, states);
-            if is_counted {
-                self.recent.push_back(before);
-            }
+            group.states = states;
         }
-        self.recent.drain(
-            ..self
-                .recent
-                .len()
-                .saturating_sub((REMEMBERED / (model.sizes.len() * LANES)).clamp(GROUPS, 512)),
-        );
         let cost = block.cost;
         self.work += cost;
         self.next_block += 1;
         if is_counted {
             block.free.iter().for_each(|&variable| self.tally.sums.weights[variable] += weight);
-            self.sweep_sites(model, cost, watch)?;
-            self.tally.end_round();
+            self.tally.end_round(1.0);
         } else {
             self.harden(model);
         }
-        Ok(())
-    }
-
-    /// Sweeps in proportion to the `work` of a round, and at least once.
-    fn sweep_sites(&mut self, model: &Model, work: f64, watch: &Watch) -> Result<()> {
-        let Some(sites) = &self.sites else { return Ok(()) };
-        let sweeps = 1 + (SITE_SHARE * work / (CHAINS as f64 * sites.sweep_cost)) as usize;
-        let moved = watch.map((0..CHAINS).collect(), |chain| {
-            let (mut states, mut stream) =
-                (self.states_of(chain), self.groups[chain / LANES].streams[chain % LANES]);
-            let means = sites.run(model, &mut states, &mut stream, sweeps, watch)?;
-            Ok((states, stream, means))
-        })?;
-        self.work += (CHAINS * (sweeps + 1)) as f64 * sites.sweep_cost;
-        let mut all_means = Vec::with_capacity(self.tally.sums.states.len());
-        for (chain, (states, stream, means)) in moved.into_iter().enumerate() {
-            self.set_chain(chain, &states);
-            self.groups[chain / LANES].streams[chain % LANES] = stream;
-            all_means.extend(means);
-        }
-        // Successive sweeps are alike, so they count for less than their number.
-        self.tally.add_all(&all_means, self.tally.next_weight() * (sweeps as f64).sqrt() / 2.0);
-        Ok(())
+        Ok(cost)
     }
 
     fn states_of(&self, chain: usize) -> Vec<u32> {
@@ -243,9 +213,52 @@ impl Blocks {
         self.softened = None;
     }
 
-    fn add_block(&mut self, model: &Model, memory: usize, watch: &Watch) -> Result<()> {
-        let count = model.sizes.len();
-        let whole = Task::new(model, 0..model.factors.len(), &vec![true; count], 1).complete();
+    /// Which variables a new block may free, and their factors. If not all fit, they are those
+    /// nearest to the most neglected ones.
+    fn region(&self, model: &Model) -> (Vec<bool>, Vec<usize>) {
+        let (count, most) = (model.sizes.len(), self.most_factors.min(LARGEST_REGION));
+        if model.factors.len() <= most {
+            return (vec![true; count], (0..model.factors.len()).collect());
+        }
+        let (factors_of, mut seeds) = (model.factors_of(), (0..count).collect::<Vec<usize>>());
+        seeds.sort_by(|&a, &b| self.neglect[b].total_cmp(&self.neglect[a]));
+        let (mut is_inside, mut is_taken) = (vec![false; count], vec![false; model.factors.len()]);
+        let (mut seeds, mut queue, mut factors) = (seeds.into_iter(), VecDeque::new(), Vec::new());
+        while factors.len() < most
+            && let Some(variable) = queue.pop_front().or_else(|| seeds.next())
+        {
+            is_inside[variable] = true;
+            for factor in factors_of[variable].iter().map(|&factor| factor as usize) {
+                if !std::mem::replace(&mut is_taken[factor], true) {
+                    factors.push(factor);
+                    queue.extend(model.factors[factor].scope.iter().filter(|&&v| !is_inside[v]));
+                }
+            }
+        }
+        (is_inside, factors)
+    }
+
+    /// Drops the oldest blocks: those that others cover, and any that leave no room for a new one.
+    fn make_room(&mut self, factors: usize) {
+        while let Some(oldest) = self.blocks.front() {
+            let held: usize = self.blocks.iter().map(|block| block.factors).sum();
+            let is_covered = oldest.free.iter().all(|&variable| self.coverage[variable] > 1);
+            if held + factors <= self.most_factors && (self.blocks.len() < MOST_KEPT || !is_covered)
+            {
+                break;
+            }
+            oldest.free.iter().for_each(|&variable| self.coverage[variable] -= 1);
+            self.blocks.pop_front();
+        }
+        self.next_block = self.blocks.len();
+    }
+
+    /// Returns the work.
+    fn add_block(&mut self, model: &Model, watch: &Watch) -> Result<f64> {
+        watch.check_time_for(200.0 * model.factors.len() as f64)?;
+        let (count, (mut is_free, factors)) = (model.sizes.len(), self.region(model));
+        self.make_room(factors.len());
+        let whole = Task::new(model, factors.iter().copied(), &is_free, 1).complete();
         let willingness: Vec<f64> = self
             .neglect
             .iter()
@@ -262,28 +275,28 @@ impl Blocks {
             may_cut: true,
         };
         let mut order = greedy.order(&whole, watch)?.expect("it may cut");
-        let mut is_free = vec![true; count];
+        let is_cut = !order.cut.is_empty();
         std::mem::take(&mut order.cut).into_iter().for_each(|variable| is_free[variable] = false);
         let free: Vec<usize> =
             (0..count).filter(|&variable| is_free[variable] && model.sizes[variable] > 1).collect();
-        let mut task = Task::new(model, 0..model.factors.len(), &is_free, LANES).complete();
+        let mut task = Task::new(model, factors.iter().copied(), &is_free, LANES).complete();
         (task.wanted, task.keep) =
             (free.iter().map(|&variable| vec![variable]).collect(), Keep::Forward);
+        watch.check_time_for(PROGRAM_WORK * factors.len() as f64)?;
         let tree = Tree::new(&task, &order);
-        watch.check()?;
         let graph = Graph::new(&task, &tree);
-        let effort = order.effort + 900.0 * graph.operators.len() as f64;
+        let effort = order.effort + 1400.0 * graph.operators.len() as f64;
         (self.planning, self.work) = (self.planning + effort, self.work + effort);
         let share_of_memory =
-            (GROUPS * graph.working_entries * size_of::<f64>()) as f64 / memory as f64;
+            (GROUPS * graph.working_entries * size_of::<f64>()) as f64 / self.memory as f64;
         if share_of_memory > 1.0 && self.cap > 0.0 {
             self.cap -= 1.0;
-            return Ok(());
+            return Ok(effort);
         }
         watch.check()?;
         let program = Program::new(graph, model, &[], &task.wanted);
         let overhead = GROUPS as f64
-            * (110.0 * program.kernels.len() as f64 + 40.0 * program.output_len() as f64);
+            * (200.0 * program.kernels.len() as f64 + 40.0 * program.output_len() as f64);
         let tables = GROUPS as f64 * program.cost();
 
         // Larger blocks mix better. Chains that do mix gain more from many small rounds.
@@ -292,11 +305,7 @@ impl Blocks {
             .step_by(free.len() / 64 + 1)
             .all(|&v| self.tally.doubt(v).is_some_and(|doubt| doubt.bias == 0.0));
         let affordable = (2.0 * overhead).max(self.work / if is_mixing { 200.0 } else { 40.0 });
-        let most_growth = if is_free.contains(&false) {
-            -libm::log2(2.0 * share_of_memory).max(-3.0)
-        } else {
-            0.0
-        };
+        let most_growth = if is_cut { -libm::log2(2.0 * share_of_memory).max(-3.0) } else { 0.0 };
         self.cap = (self.cap + libm::log2(affordable / tables).min(most_growth).max(-2.0))
             .clamp(0.0, 22.0);
         self.neglect
@@ -304,25 +313,9 @@ impl Blocks {
             .zip(&is_free)
             .for_each(|(neglect, &is_free)| *neglect = if is_free { 0.0 } else { *neglect + 1.0 });
         free.iter().for_each(|&variable| self.coverage[variable] += 1);
-        self.blocks.push_back(Block { program, free, cost: tables + overhead });
-        // A block's program takes memory too, which the limit must cover on a large network.
-        let kept = (memory / (PROGRAM_BYTES * self.blocks[0].program.kernels.len())).clamp(1, 4);
-        while self.blocks.len() > kept
-            && self.blocks[0].free.iter().all(|&variable| self.coverage[variable] > 1)
-        {
-            self.blocks
-                .pop_front()
-                .iter()
-                .flat_map(|old| &old.free)
-                .for_each(|&variable| self.coverage[variable] -= 1);
-        }
-        self.next_block = self.blocks.len() - 1;
-        Ok(())
-    }
-
-    /// Lets go of the tables, which the next round makes anew.
-    pub fn release_memory(&mut self) {
-        self.groups.iter_mut().for_each(|group| group.run = None);
+        let (factors, cost) = (factors.len(), tables + overhead);
+        self.blocks.push_back(Block { program, free, factors, cost });
+        Ok(effort)
     }
 }
 

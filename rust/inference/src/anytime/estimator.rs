@@ -1,16 +1,14 @@
 //! The default engine's answer until it has the exact one.
 //!
-//! Belief propagation answers first, but is biased. Block sampling is not, but may be slow to move
-//! between modes. The answer leans on each as far as it seems accurate, and the chains tell its error.
+//! Belief propagation answers first, but is biased. The [`Samplers`] are not, but are noisy. The
+//! answer leans on each as far as it seems accurate, and the samplers tell its error.
 
 use forehedge_runtime::Result;
 
-use super::blocks::Blocks;
-use super::cap::Cap;
 use super::loopy::Loopy;
-use super::tally::Doubt;
+use super::opinion::{Opinion, distance, spans};
+use super::samplers::Samplers;
 use super::{Engine, Estimate, Problem};
-use crate::graph::run::Run;
 use crate::number::Wide;
 use crate::watch::Watch;
 
@@ -18,138 +16,115 @@ const FIRST_SWEEPS: usize = 8;
 
 pub struct Estimator {
     pub loopy: Loopy,
-    pub blocks: Option<Blocks>,
-    /// No less than the total mass.
-    pub cap: Option<Wide>,
-    /// All work, and the part of it that went into the cap.
+    /// The inner option is empty if there is no room for any.
+    samplers: Option<Option<Samplers>>,
+    bytes: usize,
     pub work: f64,
-    capping: f64,
 }
 
 impl Estimator {
-    pub(super) fn new(problem: &Problem) -> Self {
-        Self {
-            loopy: Loopy::new(problem.model()),
-            blocks: None,
-            cap: None,
-            work: 0.0,
-            capping: 0.0,
-        }
+    pub(super) fn new(problem: &Problem, bytes: usize) -> Self {
+        Self { loopy: Loopy::new(problem.model()), samplers: None, bytes, work: 0.0 }
     }
 
-    /// Does one sweep, round or other piece of work, and returns what it took.
-    pub(super) fn improve(&mut self, problem: &Problem, watch: &Watch) -> Result<f64> {
-        let (model, sweeps, sweep_cost) =
-            (problem.model(), self.loopy.sweeps, self.loopy.sweep_cost);
-        let sampling = self.blocks.as_ref().map_or(0.0, |blocks| blocks.work);
-        let wants_sweep = sweeps < FIRST_SWEEPS || 30.0 * sweep_cost * (sweeps as f64) < self.work;
-        let spent = if wants_sweep && !self.loopy.is_finished() {
-            self.loopy.sweep(model, watch)?;
-            sweep_cost
-        } else if sampling > 30.0 * self.capping.max(5.0 * sweep_cost) {
-            self.release_memory();
-            let cap = self.cap_for(problem, &[], self.work / 20.0, watch)?;
-            let bound = cap.of_slice(&mut Run::new(&cap.program)?, &[], watch)?;
-            self.cap = Some(self.cap.map_or(bound, |old| old.min(bound)));
-            self.capping += cap.effort + cap.program.cost();
-            cap.effort + cap.program.cost()
-        } else {
-            let blocks =
-                self.blocks.get_or_insert_with(|| Blocks::new(model, &self.loopy, problem.seed));
-            blocks.step(model, problem.memory, watch)?;
-            blocks.work - sampling
+    /// Does one sweep, round or other piece of work, and returns what it took. About `horizon`
+    /// work on estimates is still to come.
+    pub(super) fn improve(
+        &mut self,
+        problem: &Problem,
+        horizon: f64,
+        watch: &Watch,
+    ) -> Result<f64> {
+        let (model, Loopy { sweeps, sweep_cost, .. }) = (problem.model(), &self.loopy);
+        let wants_sweep =
+            *sweeps < FIRST_SWEEPS || 30.0 * sweep_cost * (*sweeps as f64) < self.work;
+        let spent = match &mut self.samplers {
+            Some(Some(samplers)) if !wants_sweep || self.loopy.is_finished() => {
+                samplers.step(model, horizon, watch)?
+            }
+            None if !wants_sweep || self.loopy.is_finished() => {
+                let setting_up = 3.0 * sweep_cost;
+                watch.check_time_for(3.0 * setting_up)?;
+                self.samplers = Some(Samplers::new(model, &self.loopy, self.bytes, problem.seed));
+                setting_up
+            }
+            _ => {
+                self.loopy.sweep(model, watch)?;
+                self.loopy.sweep_cost
+            }
         };
         self.work += spent;
         Ok(spent)
     }
 
-    /// Lets go of all tables. What needs them again will make them anew.
-    pub fn release_memory(&mut self) {
-        self.blocks.iter_mut().for_each(Blocks::release_memory);
+    /// What an estimate takes.
+    pub fn closing_work(&self) -> f64 {
+        self.samplers.iter().flatten().map(Samplers::closing_work).sum()
     }
 
-    /// A cap that takes about `work` for each slice.
-    pub(super) fn cap_for(
-        &self,
-        problem: &Problem,
-        sliced: &[usize],
-        work: f64,
-        watch: &Watch,
-    ) -> Result<Cap> {
-        let free = problem.model().sizes.iter().filter(|&&size| size > 1).count();
-        let mut rows =
-            ((4.0 * work / (free + 1) as f64) as usize).min(problem.memory / 64).min(1 << 22);
-        loop {
-            let cap = Cap::new(problem.model(), &self.loopy, sliced, rows, watch)?;
-            if cap.program.graph.working_entries * size_of::<f64>() <= problem.memory || rows == 0 {
-                return Ok(cap);
-            }
-            rows /= 8;
-        }
+    /// Whether more work would change nothing.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.samplers, Some(None)) && self.loopy.is_finished()
     }
 
-    /// The mean over the chains or, until there is one, the belief.
-    pub fn sampled(&self, variable: usize) -> Vec<f64> {
-        let sampled = self.blocks.as_ref().and_then(|blocks| blocks.tally.marginal(variable));
-        sampled.map_or_else(|| self.loopy.belief(variable).to_vec(), Iterator::collect)
+    /// No less than the total mass.
+    pub fn cap(&self) -> Option<Wide> {
+        self.samplers.as_ref()?.as_ref()?.cap()
     }
 
-    /// The chains' estimate, drawn towards the beliefs as far as those seem the more accurate.
+    fn opinion(&self) -> Option<Opinion> {
+        self.samplers.as_ref()?.as_ref()?.opinion()
+    }
+
+    /// For each variable, the samplers' distribution or, until there is one, the belief.
+    pub fn marginals(&self) -> Vec<Vec<f64>> {
+        let opinion = self.opinion();
+        let sampled = |variable: usize| opinion.as_ref().filter(|it| it.doubts[variable].is_some());
+        let own = |variable| sampled(variable).map_or(&self.loopy.beliefs, |it| &it.means);
+        spans(&self.loopy.starts).enumerate().map(|(v, span)| own(v)[span].to_vec()).collect()
+    }
+
+    /// The samplers' estimate, drawn towards the beliefs as far as those seem the more accurate.
     pub(super) fn estimate(&self, problem: &Problem) -> Estimate {
-        let mut estimate = Estimate::guess(self.loopy.marginals(problem), self.loopy.log_total);
-        let Some(Blocks { tally, .. }) =
-            self.blocks.as_ref().filter(|blocks| blocks.tally.rounds > 1)
-        else {
-            return estimate;
-        };
-        let variables = 0..problem.model().sizes.len();
-        let means: Vec<Vec<f64>> =
-            variables.clone().map(|variable| self.sampled(variable)).collect();
-        let doubts: Vec<Option<Doubt>> =
-            variables.clone().map(|variable| tally.doubt(variable)).collect();
-        let distance = |v: usize| {
-            means[v]
-                .iter()
-                .zip(self.loopy.belief(v))
-                .map(|(a, b)| (a - b).abs())
-                .fold(0.0, f64::max)
-        };
-        let noise = |variable: usize| {
-            doubts[variable].map(|doubt| doubt.variance + doubt.bias * doubt.bias)
-        };
+        let Loopy { starts, beliefs, log_total, .. } = &self.loopy;
+        let mut estimate = Estimate::guess(self.loopy.marginals(problem), *log_total);
+        let Some(opinion) = self.opinion() else { return estimate };
+        let distances: Vec<f64> = spans(starts)
+            .map(|span| distance(&opinion.means[span.clone()], &beliefs[span]))
+            .collect();
+        let noise = |variable: usize| opinion.doubts[variable].map(|doubt| doubt.mean_square());
+        let free = || (0..distances.len()).filter(|&variable| problem.model().sizes[variable] > 1);
+        let sampled: Vec<usize> = free().filter(|&variable| noise(variable).is_some()).collect();
+
         // What noise does not explain of the distance between the two is the beliefs' own error.
-        let known = variables
-            .clone()
-            .filter_map(|variable| Some((distance(variable).powi(2), noise(variable)?)));
-        let (apart, noisy) = known.fold((0.0, 0.0), |sums, (a, b)| (sums.0 + a, sums.1 + b));
+        let apart: f64 = sampled.iter().map(|&variable| distances[variable].powi(2)).sum();
+        let noisy: f64 = sampled.iter().filter_map(|&variable| noise(variable)).sum();
         let ratio = (apart - noisy).max(0.1 * apart) / noisy.max(f64::MIN_POSITIVE);
-        for (&target, ends) in problem.targets.iter().zip(problem.starts.windows(2)) {
-            let own = noise(target).map_or(0.0, |noise| {
-                distance(target).powi(2) / (9.0 * noise).max(f64::MIN_POSITIVE)
-            });
-            let trust =
-                if doubts[target].is_some() { 1.0 - 1.0 / (1.0 + ratio.max(own)) } else { 0.0 };
-            estimate.marginals[ends[0]..ends[1]]
+        let mut farthest_drawn: f64 = 0.0;
+        for (&target, span) in problem.targets.iter().zip(spans(&problem.starts)) {
+            let Some(noise) = noise(target) else { continue };
+            let own = distances[target].powi(2) / (9.0 * noise).max(f64::MIN_POSITIVE);
+            let trust = 1.0 - 1.0 / (1.0 + ratio.max(own));
+            farthest_drawn = farthest_drawn.max((1.0 - trust) * distances[target]);
+            let means = &opinion.means[starts[target]..];
+            estimate.marginals[span]
                 .iter_mut()
-                .zip(&means[target])
-                .for_each(|(p, mean)| *p += trust * (mean - *p));
+                .zip(means)
+                .for_each(|(p, to)| *p += trust * (to - *p));
         }
-        let own: Vec<Option<Doubt>> =
-            problem.targets.iter().map(|&target| doubts[target]).collect();
-        estimate.error = tally.error(&own);
-        let sampled: Vec<usize> =
-            variables.clone().filter(|&v| means[v].len() > 1 && doubts[v].is_some()).collect();
-        if own.iter().any(Option::is_none)
-            && 2 * sampled.len() > means.iter().filter(|mean| mean.len() > 1).count()
+        estimate.error = opinion.error(&problem.targets) + farthest_drawn;
+        if problem.targets.iter().any(|&it| noise(it).is_none())
+            && 2 * sampled.len() > free().count()
         {
             // Targets that the chains have hardly moved may be as far off as any belief is.
-            let others: Vec<Option<Doubt>> =
-                sampled.iter().map(|&variable| doubts[variable]).collect();
-            estimate.error =
-                tally.error(&others) + sampled.into_iter().map(distance).fold(0.0, f64::max);
+            let farthest = sampled.iter().map(|&variable| distances[variable]).fold(0.0, f64::max);
+            estimate.error = opinion.error(&sampled) + farthest;
         }
         // The Bethe total tends to be off by no more than the beliefs behind it are, all told.
-        estimate.log_evidence_error = variables.map(distance).sum();
+        let bethe = (*log_total, sampled.iter().map(|&variable| distances[variable]).sum::<f64>());
+        let bethe =
+            (bethe.0, if 2 * sampled.len() > free().count() { bethe.1 } else { f64::INFINITY });
+        (estimate.log_evidence, estimate.log_evidence_error) = opinion.log_total.unwrap_or(bethe);
         estimate
     }
 }

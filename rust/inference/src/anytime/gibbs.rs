@@ -1,55 +1,56 @@
 //! Gibbs sampling, one variable at a time, averaging each variable's conditional distribution.
 //!
-//! Chains start from possible states that the block sampler finds. Where tables hold zeros they
+//! Where tables hold zeros, chains start from possible states that the block sampler finds, and
 //! may never leave the region in which they start.
 
 use forehedge_runtime::Result;
 use forehedge_runtime::random::{Purpose, Stream};
 
 use super::blocks::Blocks;
+use super::chains::{Chains, MOST_PACKS};
+use super::lanes::Lanes;
 use super::loopy::Loopy;
+use super::samplers::JUDGING_WORK;
 use super::sites::Sites;
-use super::tally::Tally;
 use super::{Engine, Estimate, Outlook, Problem};
-use crate::model::Model;
 use crate::watch::Watch;
-
-const CHAINS: usize = 16;
-/// The most work in one round of one chain.
-const LONGEST_ROUND: f64 = 3e5;
 
 pub struct Gibbs {
     sites: Sites,
-    starter: Option<Blocks>,
-    chains: Vec<(Vec<u32>, Stream)>,
-    tally: Tally,
+    starts: Vec<usize>,
+    stage: Stage,
+}
+
+enum Stage {
+    Starting(Box<Blocks>),
+    Running(Box<Chains>),
 }
 
 impl Gibbs {
-    pub(super) fn new(problem: &Problem) -> Self {
+    pub(super) fn new(problem: &Problem, watch: &Watch) -> Result<Self> {
         let (model, even) = (problem.model(), Loopy::new(problem.model()));
-        let starter = Some(Blocks::new(model, &even, problem.seed));
-        Self {
-            sites: Sites::new(model),
-            starter,
-            chains: Vec::new(),
-            tally: Tally::new(CHAINS, even.starts),
-        }
+        watch.check_time_for(9.0 * even.sweep_cost)?;
+        let stage = if model.has_zero() {
+            let bytes = problem.room.estimates.max(Blocks::bytes_for(model));
+            Stage::Starting(Box::new(Blocks::new(model, &even, bytes, problem.seed)))
+        } else {
+            let mut stream = Stream::new(problem.seed, 0, Purpose::Sampling).branch(2);
+            Stage::running(problem, &even.starts, |variable| even.start(variable, &mut stream))
+        };
+        watch.check_time_for(6.0 * even.sweep_cost)?;
+        Ok(Self { sites: Sites::new(model), starts: even.starts, stage })
     }
+}
 
-    /// A round has more sweeps the later it comes. Returns the work.
-    fn round(&mut self, model: &Model, watch: &Watch) -> Result<f64> {
-        let sweeps =
-            1 + (self.tally.rounds / 8).min((LONGEST_ROUND / self.sites.sweep_cost) as usize);
-        let moved = watch.map(self.chains.clone(), |(mut states, mut stream)| {
-            let means = self.sites.run(model, &mut states, &mut stream, sweeps, watch)?;
-            Ok(((states, stream), means))
-        })?;
-        let (chains, means): (_, Vec<Vec<f64>>) = moved.into_iter().unzip();
-        self.chains = chains;
-        self.tally.add_all(&means.concat(), self.tally.next_weight() * sweeps as f64);
-        self.tally.end_round();
-        Ok((CHAINS * (sweeps + 1)) as f64 * self.sites.sweep_cost)
+impl Stage {
+    fn running(
+        problem: &Problem,
+        starts: &[usize],
+        start: impl FnMut(usize) -> Lanes<u32>,
+    ) -> Self {
+        let packs =
+            (problem.room.estimates / Chains::bytes_for(problem.model())).clamp(1, MOST_PACKS);
+        Self::Running(Box::new(Chains::new(packs, starts.to_vec(), problem.seed, start)))
     }
 }
 
@@ -63,36 +64,35 @@ impl Engine for Gibbs {
     ) -> Result<()> {
         let (model, end) = (problem.model(), *work + outlook.step);
         while *work < end {
-            let Some(starter) = &mut self.starter else {
-                *work += self.round(model, watch)?;
-                continue;
-            };
-            if let Some(states) =
-                (0..CHAINS).map(|chain| starter.chain(chain)).collect::<Option<Vec<_>>>()
-            {
-                let streams = (0..)
-                    .map(|chain| Stream::new(problem.seed, chain, Purpose::Sampling).branch(0));
-                (self.chains, self.starter) = (states.into_iter().zip(streams).collect(), None);
-            } else {
-                let before = starter.work;
-                starter.step(model, problem.memory, watch)?;
-                *work += starter.work - before;
+            match &mut self.stage {
+                Stage::Running(chains) => *work += chains.round(model, &self.sites, watch)?,
+                Stage::Starting(blocks) if !blocks.is_possible() => {
+                    *work += blocks.step(model, watch)?
+                }
+                Stage::Starting(blocks) => {
+                    self.stage = Stage::running(problem, &self.starts, |it| blocks.states(it));
+                }
             }
+            watch.check()?;
         }
         Ok(())
     }
 
     fn estimate(&self, problem: &Problem) -> Result<Estimate> {
-        if self.tally.rounds == 0 {
+        let opinion =
+            if let Stage::Running(chains) = &self.stage { chains.opinion() } else { None };
+        let Some(opinion) = opinion else {
             return Ok(Estimate::guess(problem.uniform(), f64::NAN));
-        }
-        let marginals =
-            problem.targets.iter().filter_map(|&target| self.tally.marginal(target)).flatten();
+        };
+        let own = |&target: &usize| &opinion.means[self.starts[target]..self.starts[target + 1]];
+        let marginals = problem.targets.iter().flat_map(own).copied().collect();
         // With zeros all chains may be caught alike, and their agreement would mean nothing.
-        let doubts: Vec<_> =
-            problem.targets.iter().map(|&target| self.tally.doubt(target)).collect();
-        let error = if self.sites.has_zero { 1.0 } else { self.tally.error(&doubts) };
-        Ok(Estimate { error, ..Estimate::guess(marginals.collect(), f64::NAN) })
+        let error = if self.sites.has_zero { 1.0 } else { opinion.error(&problem.targets) };
+        Ok(Estimate { error, ..Estimate::guess(marginals, f64::NAN) })
+    }
+
+    fn closing_work(&self, _problem: &Problem) -> f64 {
+        6.0 * JUDGING_WORK * self.sites.width as f64
     }
 
     fn is_finished(&self) -> bool {

@@ -8,11 +8,13 @@ use std::time::Instant;
 
 use forehedge_runtime::Result;
 
-use super::blocks::CHAINS;
 use super::bounds::Bounds;
+use super::cap::Cap;
 use super::estimator::Estimator;
 use super::slices::{MOST_LISTED, Slices};
-use super::{Engine, Estimate, Outlook, Problem};
+use super::{
+    DROPPING_WORK, Engine, Estimate, LARGE, Outlook, PLAN_WORK, PROGRAM_WORK, Problem, SEARCH_WORK,
+};
 use crate::evidence::impossible;
 use crate::exact::Goal;
 use crate::exact::outline::expected_seconds;
@@ -24,28 +26,38 @@ use crate::plan::Search;
 use crate::watch::Watch;
 
 /// The work on estimates, as a share of that on the exact answer.
-const ESTIMATING_SHARE: f64 = 0.1;
+const ESTIMATING_SHARE: f64 = 0.07;
 /// Plans tend to take longer than expected, and one that overruns a deadline is wasted.
 const CAUTION: f64 = 1.6;
 
 pub struct Guided {
     estimator: Estimator,
-    search: Search,
+    /// Absent until the limits leave room for a plan.
+    search: Option<Search>,
+    may_plan: bool,
     slices: Option<Slices>,
     /// The work and the seconds that slices have taken.
     pace: (f64, f64),
 }
 
 enum Move {
-    Estimate,
+    /// With about this much work on estimates to come.
+    Estimate(f64),
+    StartPlanning,
     Plan(f64),
     Slice,
 }
 
 impl Guided {
-    pub(super) fn new(problem: &Problem, watch: &Watch) -> Result<Self> {
-        let search = Search::new(problem.reduction.task(Goal::Marginals(&problem.targets)), watch)?;
-        Ok(Self { estimator: Estimator::new(problem), search, slices: None, pace: (0.0, 0.0) })
+    pub(super) fn new(problem: &Problem) -> Self {
+        let estimator = Estimator::new(problem, problem.room.estimates);
+        Self {
+            estimator,
+            search: None,
+            may_plan: problem.room.exact.is_some(),
+            slices: None,
+            pace: (0.0, 0.0),
+        }
     }
 
     /// The work on slices that the limits still allow.
@@ -59,17 +71,29 @@ impl Guided {
         Ok(outlook.work_left.min(outlook.seconds_left * speed))
     }
 
-    fn choose(&self, room: f64, tolerance: f64) -> Move {
+    fn choose(&self, problem: &Problem, room: f64, tolerance: f64) -> Move {
         let Estimator { work: estimated, loopy, .. } = &self.estimator;
-        let is_owed = |owed: f64| estimated + loopy.sweep_cost < owed;
+        let is_owed =
+            |owed: f64| estimated + loopy.sweep_cost < owed && !self.estimator.is_settled();
         let owed_before = |cost: f64| (ESTIMATING_SHARE * cost).min(room - cost);
         if let Some(slices) = &self.slices {
             // Under a tolerance the run may end long before the last slice.
             let (cost, hope) = (slices.work_to_finish(), if tolerance > 0.0 { 3.0 } else { 1.3 });
             let is_early = self.pace.0 == 0.0 && is_owed(owed_before(cost) / 2.0);
-            return if is_early || cost > hope * room { Move::Estimate } else { Move::Slice };
+            return match (is_early, cost > hope * room && is_owed(f64::INFINITY)) {
+                (_, true) => Move::Estimate(room),
+                (true, _) => Move::Estimate(owed_before(cost) / 2.0 - estimated),
+                _ => Move::Slice,
+            };
         }
-        let (cost, effort) = (self.search.cost(), self.search.effort);
+        let Some(search) = &self.search else {
+            let is_large = problem.model().factors.len() > LARGE;
+            let has_time = problem.work_of(SEARCH_WORK + PROGRAM_WORK) <= room
+                && !(is_large && is_owed(problem.work_of(SEARCH_WORK)));
+            let may_plan = self.may_plan && (has_time || self.estimator.is_settled());
+            return if may_plan { Move::StartPlanning } else { Move::Estimate(room) };
+        };
+        let (cost, effort) = (search.cost() + problem.work_of(PLAN_WORK), search.effort);
         let whole = room + effort + estimated;
         // Annealing seldom gains more than a few powers of ten.
         let planning_share = match cost / whole {
@@ -78,15 +102,17 @@ impl Guided {
             _ => 0.05,
         };
         let most_effort = MOST_PLANNING.min(planning_share * whole);
-        let is_planning = self.search.is_worthwhile(1.0) && effort < most_effort;
+        // One more attempt may take several times the effort of the first.
+        let next = if cost > 1000.0 * whole { 3.0 * search.first_effort } else { 0.0 };
+        let is_planning = search.is_worthwhile(1.0) && effort + next < most_effort;
         let owed = match is_planning {
             true if effort > 2e7 && cost > 3000.0 * effort.min(whole) => 4.0 * effort,
-            true => (0.25 * effort).min(ESTIMATING_SHARE * cost),
+            true => (0.15 * effort).min(ESTIMATING_SHARE * cost),
             false if cost <= room => owed_before(cost),
             false => f64::INFINITY,
         };
         if is_owed(owed) || loopy.sweeps < 2 && 10.0 * cost > room {
-            Move::Estimate
+            Move::Estimate(if cost <= room { owed_before(cost) - estimated } else { room })
         } else if is_planning {
             Move::Plan(most_effort - effort)
         } else {
@@ -102,47 +128,43 @@ impl Guided {
         tolerance: f64,
         watch: &Watch,
     ) -> Result<f64> {
-        let effort_before = self.search.effort;
-        self.search.mending = self.search.mending.min(room / 200.0);
+        watch.check_time_for(problem.work_of(PROGRAM_WORK))?;
+        let search = self.search.as_mut().expect("slices come from a plan");
+        let (effort_before, memory) = (search.effort, problem.room.exact.unwrap_or(0));
+        search.mending = search.mending.min(room / 200.0);
         let (model, has_tolerance) = (problem.model(), tolerance > 0.0);
-        self.estimator.release_memory();
+        let marginals = self.estimator.marginals();
         if has_tolerance {
             // Slices of a variable that is nearly decided differ most in mass.
-            let doubt = |variable: usize| {
-                1.0 - self.estimator.sampled(variable).into_iter().fold(0.0, f64::max)
-            };
-            self.search.appeal =
-                (0..model.sizes.len()).map(|variable| 1.0 / (0.05 + doubt(variable))).collect();
+            let doubt = |marginal: &Vec<f64>| 1.0 - marginal.iter().copied().fold(0.0, f64::max);
+            search.appeal = marginals.iter().map(|it| 1.0 / (0.05 + doubt(it))).collect();
         }
-        let (mut tree, mut graph) = self.search.fitted(problem.memory, watch)?;
-        let (task, mut finer) = (&self.search.task.clone(), tree.clone());
+        let (mut tree, mut graph) = search.fitted(memory, watch)?;
+        let (task, mut finer) = (&search.task.clone(), tree.clone());
         let most = tree.cost(task) * 1.25;
         while has_tolerance
             && finer.slices() < 256.0
             && finer.sweep_cost() > 1e6
-            && self.search.slice_once(&mut finer, watch)?
+            && search.slice_once(&mut finer, watch)?
             && finer.cost(task) <= most
         {
             let candidate = Graph::new(task, &finer);
-            if candidate.working_entries * size_of::<f64>() <= problem.memory {
+            if candidate.working_entries * size_of::<f64>() <= memory {
                 (tree, graph) = (finer.clone(), candidate);
             }
         }
         let program = Program::new(graph, model, &[], &task.wanted);
         let for_each = program.repeat_cost() * if has_tolerance { 0.08 } else { 0.02 };
         let is_worth_capping = (2.0..=MOST_LISTED).contains(&tree.slices())
-            && for_each > self.estimator.loopy.sweep_cost
-            && for_each * tree.slices() > 3.0 * self.search.task.terms.len() as f64 * 1e3;
+            && for_each > 600.0 * model.factors.len() as f64;
+        // The caps are done before the slices need their tables.
         let cap = is_worth_capping
-            .then(|| self.estimator.cap_for(problem, &tree.sliced, for_each, watch))
-            .transpose()?;
+            .then(|| Cap::new(model, &tree.sliced, for_each, memory.max(1 << 22), watch));
+        let cap = cap.transpose()?;
         let effort =
-            600.0 * program.kernels.len() as f64 + cap.as_ref().map_or(0.0, |cap| cap.effort);
-        let none = Default::default();
-        let samples = self.estimator.blocks.as_ref().map_or(&none, |blocks| &blocks.recent);
-        self.slices =
-            Some(Slices::new(program, |variable| self.estimator.sampled(variable), samples, cap));
-        Ok(effort + self.search.effort - effort_before)
+            600.0 * program.kernels.len() as f64 + cap.as_ref().map_or(0.0, |it| it.scheme.effort);
+        self.slices = Some(Slices::new(program, &marginals, cap));
+        Ok(effort + search.effort - effort_before)
     }
 }
 
@@ -160,21 +182,26 @@ impl Engine for Guided {
             (outlook.work_left, outlook.seconds_left) =
                 (limit - *work, seconds - started.elapsed().as_secs_f64());
             let room = self.room(outlook, watch)?;
-            match (self.choose(room, outlook.tolerance), &mut self.slices) {
-                (Move::Estimate, _) => {
-                    self.slices.iter_mut().for_each(Slices::release_memory);
-                    *work += self.estimator.improve(problem, watch)?;
+            match (self.choose(problem, room, outlook.tolerance), &mut self.slices) {
+                (Move::Estimate(horizon), _) => {
+                    *work += self.estimator.improve(problem, horizon, watch)?;
+                }
+                (Move::StartPlanning, _) => {
+                    watch.check_time_for(problem.work_of(SEARCH_WORK))?;
+                    let task = problem.reduction.task(Goal::Marginals(&problem.targets));
+                    *work += self.search.insert(Search::new(task, watch)?).effort;
                 }
                 (Move::Plan(most), _) => {
-                    let before = self.search.effort;
-                    self.search.attempt(1.0, most.min(1e9), watch)?;
-                    *work += self.search.effort - before;
+                    watch.check_time_for(problem.work_of(SEARCH_WORK))?;
+                    let search = self.search.as_mut().expect("it has started");
+                    let before = search.effort;
+                    search.attempt(1.0, most.min(1e9), watch)?;
+                    *work += search.effort - before;
                 }
                 (Move::Slice, None) => {
                     *work += self.make_slices(problem, room, outlook.tolerance, watch)?
                 }
                 (Move::Slice, Some(slices)) => {
-                    self.estimator.release_memory();
                     let (before, since) = (*work, Instant::now());
                     let cost = slices.program.repeat_cost();
                     watch.with_threads(cost, |watch| {
@@ -196,12 +223,12 @@ impl Engine for Guided {
             .as_ref()
             .map_or((Wide::ZERO, &nothing), |it| (it.mixture.total, &it.mixture.marginals));
         let (least, most) = self.slices.as_ref().map_or((Wide::ZERO, None), Slices::rest);
-        let of_whole = self.estimator.cap.map(|cap| cap * (1.0 + 1e-9 - visited.share_of(cap)));
+        let of_whole = self.estimator.cap().map(|cap| cap * (1.0 + 1e-9 - visited.share_of(cap)));
         let most = most.into_iter().chain(of_whole).reduce(Wide::min);
         if most.is_some_and(|most| (visited + most).is_zero()) {
             return Err(impossible());
         }
-        if self.is_finished() {
+        if self.slices.as_ref().is_some_and(Slices::is_finished) {
             return Ok(Estimate::exact(marginals.clone(), visited.ln()));
         }
         let mut estimate = self.estimator.estimate(problem);
@@ -212,21 +239,11 @@ impl Engine for Guided {
                     Bounds::from_mass(&[], visited, (least, least)).log_evidence.0
             }
         }
-        let Some(slices) =
-            self.slices.as_ref().filter(|slices| slices.hits_visited >= CHAINS as f64)
-        else {
-            return Ok(estimate);
-        };
-        // The samples tell what share of the mass has been visited. Neighbouring ones are alike.
-        let (share, independent) =
-            (slices.hits_visited / slices.hits_in_all, slices.hits_in_all / 4.0);
-        let doubt = 3.0 * (share * (1.0 - share) / independent).sqrt() + 3.0 / independent;
-        if doubt / share < estimate.log_evidence_error {
-            (estimate.log_evidence, estimate.log_evidence_error) =
-                (visited.ln() - libm::log(share), doubt / share);
-        }
-        if 1.0 - share + doubt < estimate.error {
-            estimate.error = 1.0 - share + doubt;
+        // The estimate of the total tells what share of the mass has been visited.
+        let share = libm::exp(visited.ln() - estimate.log_evidence).min(1.0);
+        let unvisited = 1.0 - share * libm::exp(-estimate.log_evidence_error);
+        if share > 0.0 && unvisited < estimate.error {
+            estimate.error = unvisited;
             estimate
                 .marginals
                 .iter_mut()
@@ -236,7 +253,14 @@ impl Engine for Guided {
         Ok(estimate)
     }
 
+    fn closing_work(&self, problem: &Problem) -> f64 {
+        let share =
+            if self.slices.is_some() { 1.0 } else { 0.2 * f64::from(self.search.is_some()) };
+        problem.work_of(share * DROPPING_WORK) + self.estimator.closing_work()
+    }
+
     fn is_finished(&self) -> bool {
         self.slices.as_ref().is_some_and(Slices::is_finished)
+            || !self.may_plan && self.estimator.is_settled()
     }
 }

@@ -4,9 +4,12 @@
 //! If that does not settle, messages are damped and beliefs are averaged over the sweeps.
 
 use forehedge_runtime::Result;
+use forehedge_runtime::random::Stream;
+use forehedge_runtime::simd::{self, SimdBase, dispatch};
 
+use super::lanes::{self, HALF, Lanes, f32x16};
 use super::{Engine, Estimate, Outlook, Problem};
-use crate::graph::program::starts_of;
+
 use crate::model::{Factor, Model};
 use crate::watch::Watch;
 
@@ -50,9 +53,8 @@ fn normalize(values: &mut [f64], floor: f64) -> f64 {
 
 impl Loopy {
     pub fn new(model: &Model) -> Self {
-        let singles: Vec<Vec<usize>> =
-            (0..model.sizes.len()).map(|variable| vec![variable]).collect();
-        let beliefs = super::uniform(&singles.concat(), &model.sizes);
+        let variables: Vec<usize> = (0..model.sizes.len()).collect();
+        let beliefs = super::uniform(&variables, &model.sizes);
         let mut message_starts = vec![0];
         for factor in &model.factors {
             let len: usize = factor.scope.iter().map(|&variable| model.sizes[variable]).sum();
@@ -61,7 +63,7 @@ impl Loopy {
         let messages = vec![1.0; message_starts[model.factors.len()]];
         let entries: usize = model.factors.iter().map(|factor| factor.values.len() + 30).sum();
         Self {
-            starts: starts_of(&singles, &model.sizes),
+            starts: super::starts(&variables, &model.sizes),
             working: beliefs.clone(),
             beliefs,
             sweep_cost: 100.0 + 1.5 * entries as f64 + 18.0 * messages.len() as f64,
@@ -77,8 +79,21 @@ impl Loopy {
         &self.beliefs[self.starts[variable]..self.starts[variable + 1]]
     }
 
+    /// States for Markov chains to start in: near the belief in even lanes, and anywhere in odd.
+    pub fn start(&self, variable: usize, stream: &mut Stream) -> Lanes<u32> {
+        // Beliefs are often far too sure, and chains that start alike hide their error.
+        let log = |&belief: &f64| Lanes([[libm::log2f(belief as f32 + 0.01); HALF]; 2]);
+        let logs: Vec<Lanes<f32>> = self.belief(variable).iter().map(log).collect();
+        let (mut weights, mut states, bits) = (logs.clone(), Lanes::default(), stream.bits());
+        dispatch!(simd::level(), simd => for half in 0..2 {
+            let coldness = f32x16::from_fn(simd, |lane| [0.5, 0.0][lane % 2]);
+            states.0[half] = lanes::draw(&logs, half, coldness, bits, &mut weights).states.to_array();
+        });
+        states
+    }
+
     /// Each variable of a factor, with the factor's message to it.
-    pub fn messages_of<'a>(
+    fn messages_of<'a>(
         &'a self,
         model: &'a Model,
         factor: usize,
@@ -101,6 +116,7 @@ impl Loopy {
                 watch.check()?;
             }
         }
+        watch.check_time_for(self.sweep_cost / 2.0)?;
         self.log_total = log_total + self.recompute_beliefs(model);
         self.change =
             before.iter().zip(&self.working).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);

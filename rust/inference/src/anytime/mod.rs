@@ -6,63 +6,46 @@
 mod blocks;
 pub mod bounds;
 mod cap;
+mod chains;
 mod cyclic;
+mod embedding;
 mod estimator;
 mod gibbs;
 mod guided;
+mod lanes;
 pub mod leaky;
 mod loopy;
-mod relaxation;
-mod sampled_join;
+mod minibuckets;
+mod opinion;
+mod particles;
+mod proposals;
+mod room;
+mod samplers;
+mod scheme;
+mod session;
 mod sites;
 mod slices;
 mod tally;
+#[cfg(test)]
+mod tests;
 
-use std::sync::Arc;
-use std::time::Instant;
+use forehedge_runtime::Result;
 
-use forehedge_runtime::{Error, Result};
-
-use crate::evidence::Evidence;
-use crate::exact::{Goal, Limits, Network};
-use crate::graph::program::starts_of;
 use crate::model::Model;
 use crate::reduce::Reduction;
 use crate::watch::Watch;
 use bounds::{Bounds, Sampled};
+use room::Room;
+pub use session::{Method, Reason, Session, Until};
 
-const FIRST_STEP: f64 = 2e3;
-const LONGEST_STEP: f64 = 2e8;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Method {
-    Auto,
-    Cyclic,
-    Leaky,
-    Gibbs,
-    Loopy,
-}
-
-/// When to stop. What is not wanted is infinite, or for the last two negative.
-#[derive(Clone, Copy, Debug)]
-pub struct Until {
-    /// From now.
-    pub seconds: f64,
-    /// In all.
-    pub work: f64,
-    pub tolerance: f64,
-    pub target_error: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reason {
-    Exact,
-    Converged,
-    TimeLimit,
-    WorkLimit,
-    Tolerance,
-    TargetError,
-}
+/// For each table, the least work of making and running an exact plan.
+const PLAN_WORK: f64 = 1000.0;
+/// For each table, the most work of starting a search, of making a program, and of dropping both.
+const SEARCH_WORK: f64 = 1200.0;
+const PROGRAM_WORK: f64 = 3500.0;
+const DROPPING_WORK: f64 = 800.0;
+/// With more tables than this, estimates come before any search for a plan.
+const LARGE: usize = 10_000;
 
 /// What an engine may plan with.
 #[derive(Clone, Copy)]
@@ -81,6 +64,7 @@ struct Problem {
     /// Where each target's states start in a list of them all.
     starts: Vec<usize>,
     memory: usize,
+    room: Room,
     seed: u64,
 }
 
@@ -93,9 +77,28 @@ impl Problem {
         self.starts[self.targets.len()]
     }
 
+    /// What it takes to hand out an answer and to let go of the network.
+    fn closing_work(&self) -> f64 {
+        (180 * self.model().factors.len() + 100 * self.len()) as f64
+    }
+
+    /// This much for each of its tables.
+    fn work_of(&self, each: f64) -> f64 {
+        each * self.model().factors.len() as f64
+    }
+
     fn uniform(&self) -> Vec<f64> {
         uniform(&self.targets, &self.model().sizes)
     }
+}
+
+/// Where each target's states start when all lie end to end, and where they end.
+fn starts(targets: &[usize], sizes: &[usize]) -> Vec<usize> {
+    let ends = targets.iter().scan(0, |end, &target| {
+        *end += sizes[target];
+        Some(*end)
+    });
+    [0].into_iter().chain(ends).collect()
 }
 
 fn uniform(targets: &[usize], sizes: &[usize]) -> Vec<f64> {
@@ -167,6 +170,11 @@ trait Engine: Send + Sync {
         0.0
     }
 
+    /// What it takes to make an estimate and to let go of the engine, where that is much.
+    fn closing_work(&self, _problem: &Problem) -> f64 {
+        0.0
+    }
+
     /// The assignments visited so far, where a method counts them.
     fn visited(&self) -> Option<u128> {
         None
@@ -174,246 +182,5 @@ trait Engine: Send + Sync {
 
     fn as_leaky(&self) -> Option<&leaky::Leaky> {
         None
-    }
-}
-
-pub struct Session {
-    network: Arc<Network>,
-    evidence: Evidence,
-    targets: Vec<usize>,
-    method: Method,
-    limits: Limits,
-    seed: u64,
-    /// What the exact engine would take, where it needs no search for a plan.
-    shortcut: Option<f64>,
-    running: Option<(Problem, Box<dyn Engine>)>,
-    best: Estimate,
-    /// Whether the engine has moved on since `best` was taken.
-    is_stale: bool,
-    pub work: f64,
-}
-
-impl Session {
-    /// `limits.seconds` is the longest that a run to the end may be expected to take.
-    pub fn new(
-        network: Arc<Network>,
-        goal: Goal,
-        evidence: Evidence,
-        method: Method,
-        limits: Limits,
-        seed: u64,
-    ) -> Result<Self> {
-        goal.check(&network.model)?;
-        evidence.check(&network.model)?;
-        let targets: Vec<usize> = goal.variables(&network.model).collect();
-        let best = Estimate::guess(uniform(&targets, &network.model.sizes), f64::NAN);
-        Ok(Self {
-            network,
-            evidence,
-            targets,
-            method,
-            limits,
-            seed,
-            shortcut: None,
-            running: None,
-            best,
-            is_stale: false,
-            work: 0.0,
-        })
-    }
-
-    /// Runs until there is a reason to stop or, if `step` is given, for one step of that much
-    /// work. A step of zero has the usual length.
-    pub fn run(
-        &mut self,
-        until: Until,
-        step: Option<f64>,
-        watch: &Watch,
-    ) -> Result<Option<Reason>> {
-        let (started, watch) = (Instant::now(), &watch.within(Some(until.seconds)));
-        let watches_accuracy = until.tolerance >= 0.0 || until.target_error >= 0.0;
-        let mut has_stepped = false;
-        loop {
-            if watches_accuracy {
-                self.refresh()?;
-            }
-            let reason = self.reason(until, watch);
-            if reason.is_some() || has_stepped && step.is_some() {
-                self.refresh()?;
-                return Ok(if self.best.is_exact { Some(Reason::Exact) } else { reason });
-            }
-            let usual = (self.work / 4.0).clamp(FIRST_STEP, LONGEST_STEP);
-            let (seconds_left, work_left) =
-                (until.seconds - started.elapsed().as_secs_f64(), until.work - self.work);
-            let length = step.filter(|&step| step > 0.0).unwrap_or(usual).min(work_left);
-            let outlook =
-                Outlook { step: length, seconds_left, work_left, tolerance: until.tolerance };
-            match self.step(outlook, &watch.reporting(None)) {
-                Err(Error::Stopped) if watch.is_late() => {}
-                other => other?,
-            }
-            has_stepped = true;
-            let to_finish =
-                self.running.as_ref().map_or(0.0, |(_, engine)| engine.work_to_finish());
-            self.limits.allow(to_finish, watch)?;
-            let of_the_end =
-                if to_finish > 0.0 { self.work / (self.work + to_finish) } else { 0.0 };
-            watch.report(
-                (started.elapsed().as_secs_f64() / until.seconds)
-                    .max(self.work / until.work)
-                    .max(of_the_end),
-            );
-            watch.check().or_else(|error| if watch.is_late() { Ok(()) } else { Err(error) })?;
-        }
-    }
-
-    fn reason(&self, until: Until, watch: &Watch) -> Option<Reason> {
-        let is_finished = self.running.as_ref().is_some_and(|(_, engine)| engine.is_finished());
-        let has_begun = self.running.is_some();
-        let (width, error) = match self.targets.is_empty() {
-            true => (
-                self.best.certain.log_evidence.1 - self.best.certain.log_evidence.0,
-                self.best.log_evidence_error,
-            ),
-            false => (self.best.certain.width(), self.best.error),
-        };
-        let reasons = [
-            (self.best.is_exact, Reason::Exact),
-            (is_finished, Reason::Converged),
-            (has_begun && width <= until.tolerance, Reason::Tolerance),
-            (has_begun && error <= until.target_error, Reason::TargetError),
-            (has_begun && self.work >= until.work, Reason::WorkLimit),
-            (watch.is_late(), Reason::TimeLimit),
-        ];
-        reasons.into_iter().find(|&(holds, _)| holds).map(|(_, reason)| reason)
-    }
-
-    fn step(&mut self, outlook: Outlook, watch: &Watch) -> Result<()> {
-        let goal = Goal::Marginals(&self.targets);
-        if self.running.is_none() && self.shortcut.is_none() && self.method == Method::Auto {
-            self.shortcut =
-                Some(self.network.cost_if_easy(goal, &self.evidence, self.limits, watch)?);
-        }
-        let room = outlook.work_left.min(outlook.seconds_left * 3e8);
-        let patience = if room.is_finite() { room } else { (8.0 * self.work).max(2e7) };
-        if let Some(cost) = self.shortcut.filter(|&cost| cost <= patience) {
-            let answer = self.network.marginals(goal, &self.evidence, self.limits, watch)?;
-            (self.best, self.running) =
-                (Estimate::exact(answer.marginals, answer.log_evidence), None);
-            self.work += cost;
-            return Ok(());
-        }
-        let (problem, engine) = match &mut self.running {
-            Some(running) => running,
-            None => {
-                let running = self.start(watch)?;
-                self.running.insert(running)
-            }
-        };
-        self.is_stale = true;
-        watch.with_threads(4.0 * outlook.step, |watch| {
-            engine.advance(problem, outlook, &mut self.work, watch)
-        })
-    }
-
-    fn start(&self, watch: &Watch) -> Result<(Problem, Box<dyn Engine>)> {
-        let goal = Goal::Marginals(&self.targets);
-        let relevant = self.network.relevant(goal, &self.evidence);
-        let reduction = Reduction::new(&self.network.model, &relevant, &self.evidence, watch)?;
-        let starts = starts_of(&goal.scopes(&reduction.model), &reduction.model.sizes);
-        let problem = Problem {
-            reduction,
-            targets: self.targets.clone(),
-            starts,
-            memory: self.limits.memory,
-            seed: self.seed,
-        };
-        let engine: Box<dyn Engine> = match self.method {
-            Method::Auto => Box::new(guided::Guided::new(&problem, watch)?),
-            Method::Cyclic => Box::new(cyclic::Cyclic::new(&problem)?),
-            Method::Leaky => Box::new(leaky::Leaky::new(&problem, watch)?),
-            Method::Gibbs => Box::new(gibbs::Gibbs::new(&problem)),
-            Method::Loopy => Box::new(loopy::Loopy::new(problem.model())),
-        };
-        Ok((problem, engine))
-    }
-
-    /// The best answer so far, in the terms of the whole network.
-    pub fn estimate(&mut self) -> Result<&Estimate> {
-        self.refresh()?;
-        Ok(&self.best)
-    }
-
-    fn refresh(&mut self) -> Result<()> {
-        let Some((problem, engine)) = self.running.as_ref().filter(|_| self.is_stale) else {
-            return Ok(());
-        };
-        let (reduced, reduction) = (engine.estimate(problem)?, &problem.reduction);
-        self.is_stale = false;
-        // For each state that the reduction kept, its place among all the targets' states.
-        let (mut places, mut len) = (Vec::with_capacity(problem.len()), 0);
-        for &target in &self.targets {
-            places.extend(reduction.kept[target].iter().map(|&state| len + state as usize));
-            len += self.network.model.sizes[target];
-        }
-        let mut marginals = vec![0.0; len];
-        places.iter().zip(&reduced.marginals).for_each(|(&place, &p)| marginals[place] = p);
-        let log_evidence = reduced.log_evidence + reduction.constant.ln();
-        if reduced.is_exact {
-            self.best = Estimate::exact(marginals, log_evidence);
-            return Ok(());
-        }
-        let mut certain = reduced.certain.clone();
-        for ends in problem.starts.windows(2).filter(|ends| ends[1] - ends[0] == 1) {
-            certain.marginals[ends[0]] = (1.0, 1.0);
-        }
-        let mut certain = certain.spread(&places, len, reduction.constant);
-        certain.narrow(&self.best.certain);
-        if self.network.model.is_bayesian() && self.evidence.likelihoods.is_empty() {
-            certain.log_evidence.1 = certain.log_evidence.1.min(bounds::ROUNDING);
-        }
-        let sampled = reduced
-            .sampled
-            .iter()
-            .map(|sampled| sampled.spread(&places, reduction.constant))
-            .collect();
-        self.best = Estimate { marginals, log_evidence, certain, sampled, ..reduced };
-        // The baselines report what they computed, even where the bounds know better.
-        if self.method == Method::Auto {
-            let mut start = 0;
-            for size in self.targets.iter().map(|&target| self.network.model.sizes[target]) {
-                bounds::move_within(
-                    &mut self.best.marginals[start..][..size],
-                    &self.best.certain.marginals[start..],
-                );
-                start += size;
-            }
-            let (low, high) = self.best.certain.log_evidence;
-            self.best.log_evidence =
-                if log_evidence.is_nan() { log_evidence } else { log_evidence.max(low).min(high) };
-        }
-        let Estimate { marginals, certain, error, log_evidence, log_evidence_error, .. } =
-            &mut self.best;
-        let farthest = |value: f64, (low, high): (f64, f64)| (value - low).max(high - value);
-        *error = error.min(
-            marginals
-                .iter()
-                .zip(&certain.marginals)
-                .map(|(&p, &ends)| farthest(p, ends))
-                .fold(0.0, f64::max),
-        );
-        *log_evidence_error = log_evidence_error.min(farthest(*log_evidence, certain.log_evidence));
-        Ok(())
-    }
-
-    /// For cyclic sampling, the assignments visited so far.
-    pub fn visited(&self) -> Option<u128> {
-        self.running.as_ref().and_then(|(_, engine)| engine.visited())
-    }
-
-    /// Empty unless the method is the leaky join and it has its plan.
-    pub fn operators(&self) -> Vec<leaky::OperatorState> {
-        let leaky = self.running.as_ref().and_then(|(_, engine)| engine.as_leaky());
-        leaky.map_or(Vec::new(), leaky::Leaky::operators)
     }
 }

@@ -1,117 +1,284 @@
-//! Sweeps that draw one variable at a time from its conditional distribution.
+//! Sweeps that draw one variable at a time from its conditional distribution, in many chains at once.
 
-use forehedge_runtime::Result;
+use std::ops::Range;
+
 use forehedge_runtime::random::Stream;
+use forehedge_runtime::simd::{self, Select, Simd, SimdBase, dispatch};
 
-use crate::model::Model;
-use crate::number::Wide;
-use crate::watch::Watch;
+use super::lanes::{self, Lanes, LogTables, f32x16, u32x16};
+use crate::kernel::all_offsets;
+use crate::model::{Factor, Model};
+
+/// In a table with no more rows than this, trying each row is faster than a look-up in each lane.
+const FEW_ROWS: usize = 12;
+
+/// The logarithm that stands for zero, so that an impossible chain moves towards fewer zeros.
+const FORBIDDEN: f32 = -1e7;
 
 pub struct Sites {
-    /// All tables end to end, each divided by its largest entry.
-    values: Vec<f64>,
-    /// For each variable, its factors with its stride in each.
-    factors_of: Vec<Vec<(usize, usize)>>,
-    may_underflow: Vec<bool>,
+    pub tables: LogTables,
     pub has_zero: bool,
+    sites: Vec<Site>,
+    /// For each state, the logarithm of the product of the tables over its variable alone.
+    biases: Vec<f32>,
+    pairs: Vec<Pair>,
+    links: Vec<Link>,
+    strides: Vec<(u32, u32)>,
+    rows: Vec<[u32; 1]>,
+    /// The states of all variables together, and of the one with most.
+    pub width: usize,
+    largest: usize,
+    /// Of one sweep of [`WIDTH`](lanes::WIDTH) chains.
     pub sweep_cost: f64,
+}
+
+/// A variable with more than one state.
+struct Site {
+    variable: usize,
+    /// Its place among the states of all variables.
+    states: Range<usize>,
+    pairs: Range<usize>,
+    links: Range<usize>,
+}
+
+/// A table over a binary variable and one other, as the log odds for each state of that.
+struct Pair {
+    other: u32,
+    odds: [f32; 2],
+}
+
+/// Any other table of a variable.
+struct Link {
+    factor: u32,
+    stride: u32,
+    others: Range<u32>,
+    /// The offsets of the others' joint states, if those are few.
+    rows: Range<u32>,
+}
+
+/// [`WIDTH`](lanes::WIDTH) chains.
+pub struct Pack {
+    /// For each variable.
+    pub states: Vec<Lanes<u32>>,
+    /// The power to which each chain raises the tables.
+    pub coldness: Lanes<f32>,
+    /// Sweeps add to this the change in the logarithm of each chain's product.
+    pub heights: Lanes<f64>,
+    pub stream: Stream,
+}
+
+impl Pack {
+    pub fn new(states: Vec<Lanes<u32>>, stream: Stream) -> Self {
+        Self { states, coldness: Lanes::from_fn(|_| 1.0), heights: Lanes::default(), stream }
+    }
+}
+
+fn span(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
 }
 
 impl Sites {
     pub fn new(model: &Model) -> Self {
-        let (mut values, mut factors_of) = (Vec::new(), vec![Vec::new(); model.sizes.len()]);
-        let mut sweep_cost = 50.0 + 25.0 * model.sizes.len() as f64;
-        for (index, factor) in model.factors.iter().enumerate() {
-            let largest = factor.largest();
-            values.extend(factor.values.iter().map(|value| value / largest));
-            for (variable, stride) in factor.strides(&model.sizes) {
-                factors_of[variable].push((index, stride));
-                sweep_cost += 2.0 + model.sizes[variable] as f64;
-            }
-        }
-        let bits = |&(factor, _): &(usize, usize)| {
-            model.factors[factor].range.high - model.factors[factor].range.low
+        let factors_of = model.factors_of();
+        let mut sites = Self {
+            has_zero: model.has_zero(),
+            tables: LogTables::new(model),
+            sites: Vec::new(),
+            biases: Vec::new(),
+            pairs: Vec::new(),
+            links: Vec::new(),
+            strides: Vec::new(),
+            rows: Vec::new(),
+            width: 0,
+            largest: model.sizes.iter().copied().max().unwrap_or(1),
+            sweep_cost: 100.0,
         };
-        let may_underflow =
-            factors_of.iter().map(|own| own.iter().map(bits).sum::<i64>() > 1000).collect();
-        Self { has_zero: values.contains(&0.0), values, factors_of, may_underflow, sweep_cost }
+        for (variable, (factors, &size)) in factors_of.iter().zip(&model.sizes).enumerate() {
+            let (pairs, links) = (sites.pairs.len(), sites.links.len());
+            let mut logs = vec![0.0; size];
+            for &factor in factors {
+                match &model.factors[factor as usize] {
+                    Factor { scope, values, .. } if scope.len() == 1 => {
+                        logs.iter_mut().zip(values).for_each(|(log, &x)| *log += libm::log2(x));
+                    }
+                    _ => sites.link(model, variable, factor),
+                }
+            }
+            let top = logs.iter().copied().fold(f64::MIN, f64::max);
+            sites.biases.extend(logs.iter().map(|log| ((log - top) as f32).max(FORBIDDEN)));
+            if size > 1 {
+                sites.sites.push(Site {
+                    variable,
+                    states: sites.width..sites.width + size,
+                    pairs: pairs..sites.pairs.len(),
+                    links: links..sites.links.len(),
+                });
+                sites.sweep_cost += if size == 2 { 20.0 } else { 20.0 + 10.0 * size as f64 };
+            }
+            sites.width += size;
+        }
+        sites
     }
 
-    /// Moves one chain, whose `states` must be possible. Returns the mean over the sweeps of each
-    /// variable's conditional distribution, end to end.
-    pub fn run(
-        &self,
-        model: &Model,
-        states: &mut [u32],
-        stream: &mut Stream,
-        sweeps: usize,
-        watch: &Watch,
-    ) -> Result<Vec<f64>> {
-        let places = model.factors.iter().scan(0, |start, factor| {
-            *start += factor.values.len();
-            Some(*start - factor.values.len() + factor.position(&model.sizes, states))
-        });
-        let (mut places, mut weights): (Vec<usize>, _) = (places.collect(), Vec::new());
-        let mut sums = vec![0.0; model.sizes.iter().sum()];
-        for sweep in 0..sweeps {
-            let mut start = 0;
-            for (variable, (state, &size)) in states.iter_mut().zip(&model.sizes).enumerate() {
-                let old = *state as usize;
-                self.weigh(variable, size, old, &places, &mut weights);
-                let total: f64 = weights.iter().sum();
-                let (mut left, mut new) = (stream.uniform() * total, old);
-                for (state, (sum, &weight)) in sums[start..].iter_mut().zip(&weights).enumerate() {
-                    *sum += weight / total;
-                    new = if left >= 0.0 && weight > 0.0 { state } else { new };
-                    left -= weight;
+    fn link(&mut self, model: &Model, variable: usize, factor: u32) {
+        let (sizes, table) = (&model.sizes, self.tables.of(factor as usize));
+        let strides = || model.factors[factor as usize].strides(sizes);
+        let stride = strides().find(|it| it.0 == variable).expect("it is in the scope").1;
+        let others = || strides().filter(|it| it.0 != variable);
+        let (size, rows) = (sizes[variable], table.len() / sizes[variable]);
+        if size == 2
+            && rows == 2
+            && let Some((other, step)) = others().next()
+        {
+            let entry = |at: usize| table[at].max(FORBIDDEN);
+            let odds = [0, step].map(|row| entry(row + stride) - entry(row));
+            self.pairs.push(Pair { other: other as u32, odds });
+            self.sweep_cost += 1.2;
+            return;
+        }
+        let (first_other, first_row) = (self.strides.len() as u32, self.rows.len() as u32);
+        self.strides.extend(others().map(|(other, stride)| (other as u32, stride as u32)));
+        let others = first_other..self.strides.len() as u32;
+        if rows <= FEW_ROWS {
+            let axes = self.strides[span(&others)].iter();
+            self.rows.extend(all_offsets(axes.map(|&(v, by)| (sizes[v as usize], [by as usize]))));
+        }
+        self.sweep_cost += 3.0 + others.len() as f64 + (size * rows.min(FEW_ROWS)) as f64;
+        let rows = first_row..self.rows.len() as u32;
+        self.links.push(Link { factor, stride: stride as u32, others, rows });
+    }
+
+    /// About what [`new`](Self::new) allocates.
+    pub fn bytes_for(model: &Model) -> usize {
+        let of_factor = |arity: usize, entries: usize| {
+            8 + 4 * entries + arity * if entries <= 4 { 24 } else { 80 + 12 * arity }
+        };
+        let factors = model.factors.iter().map(|it| of_factor(it.scope.len(), it.values.len()));
+        factors.sum::<usize>() + 100 * model.sizes.len()
+    }
+
+    /// Moves every chain. Adds the conditional distributions of those at coldness one to `sums`,
+    /// which has a place for each state of each variable.
+    pub fn sweep(&self, pack: &mut Pack, sums: &mut [Lanes<f32>]) {
+        let mut scratch = vec![Lanes::default(); 2 * self.largest];
+        let (logs, weights) = scratch.split_at_mut(self.largest);
+        let is_counted = Lanes::from_fn(|lane| f32::from(pack.coldness[lane] == 1.0));
+        for sites in self.sites.chunks(64) {
+            let mut notes = Notes { is_counted, rises: Lanes::default(), sums };
+            dispatch!(simd::level(), simd => for site in sites {
+                let logs = &mut logs[..site.states.len()];
+                self.weigh(simd, site, &pack.states, logs);
+                match logs.len() {
+                    2 => self.move_binary(simd, site, pack, logs, &mut notes),
+                    _ => move_any(simd, site, pack, [logs, weights], &mut notes),
                 }
-                for &(factor, stride) in self.factors_of[variable].iter().filter(|_| new != old) {
-                    places[factor] = places[factor] + new * stride - old * stride;
-                }
-                (*state, start) = (new as u32, start + size);
+            });
+            let rises = notes.rises.iter().map(|&rise| f64::from(rise));
+            pack.heights.iter_mut().zip(rises).for_each(|(height, rise)| *height += rise);
+        }
+    }
+
+    /// For each state of a site, the logarithm of the product of its bias and links.
+    #[inline(always)]
+    fn weigh<S: Simd>(&self, simd: S, site: &Site, states: &[Lanes<u32>], logs: &mut [Lanes<f32>]) {
+        if site.links.is_empty() && logs.len() == 2 {
+            return;
+        }
+        for (logs, &bias) in logs.iter_mut().zip(&self.biases[site.states.clone()]) {
+            logs.0 = [f32x16::splat(simd, bias).to_array(); 2];
+        }
+        for link in &self.links[site.links.clone()] {
+            let (table, stride) = (self.tables.of(link.factor as usize), link.stride as usize);
+            let offsets = lanes::offsets(simd, &self.strides[span(&link.others)], states);
+            if link.rows.is_empty() {
+                lanes::add_entries(simd, logs, (table, stride), &offsets, FORBIDDEN);
+                continue;
             }
-            if sweep % 16 == 0 || self.sweep_cost > 1e5 {
-                watch.check()?;
+            let offsets = [offsets.half(simd, 0), offsets.half(simd, 1)];
+            for (state, logs) in logs.iter_mut().enumerate() {
+                let [mut first, mut second] = [f32x16::splat(simd, 0.0); 2];
+                for &[row] in &self.rows[span(&link.rows)] {
+                    let entry =
+                        f32x16::splat(simd, table[row as usize + state * stride]).max(FORBIDDEN);
+                    first = offsets[0].simd_eq(row).select(entry, first);
+                    second = offsets[1].simd_eq(row).select(entry, second);
+                }
+                logs.add(0, first);
+                logs.add(1, second);
             }
         }
-        sums.iter_mut().for_each(|sum| *sum /= sweeps as f64);
-        Ok(sums)
     }
 
-    /// Numbers in proportion to the conditional distribution. `places` has each factor's entry.
-    #[inline]
-    fn weigh(
+    #[inline(always)]
+    fn move_binary<S: Simd>(
         &self,
-        variable: usize,
-        size: usize,
-        old: usize,
-        places: &[usize],
-        weights: &mut Vec<f64>,
+        simd: S,
+        site: &Site,
+        pack: &mut Pack,
+        logs: &[Lanes<f32>],
+        notes: &mut Notes,
     ) {
-        let factors = &self.factors_of[variable];
-        let entry = |&(factor, stride): &(usize, usize), state: usize| {
-            self.values[places[factor] + state * stride - old * stride]
-        };
-        weights.clear();
-        if self.may_underflow[variable] {
-            let product =
-                |state| factors.iter().fold(Wide::ONE, |product, it| product * entry(it, state));
-            let largest = (0..size).map(product).fold(Wide::ZERO, Wide::max);
-            weights.extend((0..size).map(|state| product(state).share_of(largest)));
-        } else if size == 2 {
-            weights.extend(
-                factors.iter().fold([1.0; 2], |[a, b], it| [a * entry(it, 0), b * entry(it, 1)]),
-            );
-        } else {
-            weights.resize(size, 1.0);
-            for factor in factors {
-                weights
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(state, weight)| *weight *= entry(factor, state));
+        let (zero, bits) = (f32x16::splat(simd, 0.0), pack.stream.bits());
+        let bias = self.biases[site.states.start + 1] - self.biases[site.states.start];
+        let mut odds = [f32x16::splat(simd, bias); 2];
+        if !site.links.is_empty() {
+            for (half, odds) in odds.iter_mut().enumerate() {
+                *odds = logs[1].half(simd, half) - logs[0].half(simd, half);
             }
         }
-        // The current state is possible, whatever underflow says.
-        weights[old] = weights[old].max(f64::MIN_POSITIVE);
+        for pair in &self.pairs[site.pairs.clone()] {
+            let states = &pack.states[pair.other as usize];
+            let [first, second] =
+                [f32x16::splat(simd, pair.odds[0]), f32x16::splat(simd, pair.odds[1])];
+            odds[0] += states.half(simd, 0).simd_eq(0).select(first, second);
+            odds[1] += states.half(simd, 1).simd_eq(0).select(first, second);
+        }
+        let (states, sums) =
+            (&mut pack.states[site.variable], &mut notes.sums[site.states.clone()]);
+        for half in 0..2 {
+            let (odds, is_counted) = (odds[half], notes.is_counted.half(simd, half));
+            let ratio = lanes::exp2(-(pack.coldness.half(simd, half) * odds).abs());
+            let more = f32x16::splat(simd, 1.0) / (ratio + 1.0);
+            let (less, is_second) = (ratio * more, odds.simd_gt(0.0));
+            let chance = is_second.select(more, less);
+            sums[0].add(half, is_counted * is_second.select(less, more));
+            sums[1].add(half, is_counted * chance);
+            let is_set = lanes::uniforms(simd, bits, half).simd_lt(chance);
+            let new = is_set.select(u32x16::splat(simd, 1), u32x16::splat(simd, 0));
+            let stays = new.simd_eq(states.half(simd, half));
+            notes.rises.add(half, stays.select(zero, is_set.select(odds, -odds)));
+            states.0[half] = new.to_array();
+        }
+    }
+}
+
+/// What a sweep records.
+struct Notes<'a> {
+    is_counted: Lanes<f32>,
+    rises: Lanes<f32>,
+    sums: &'a mut [Lanes<f32>],
+}
+
+#[inline(always)]
+fn move_any<S: Simd>(
+    simd: S,
+    site: &Site,
+    pack: &mut Pack,
+    [logs, weights]: [&mut [Lanes<f32>]; 2],
+    notes: &mut Notes,
+) {
+    let (states, bits) = (&mut pack.states[site.variable], pack.stream.bits());
+    for half in 0..2 {
+        let drawn = lanes::draw(logs, half, pack.coldness.half(simd, half), bits, weights);
+        let (old, share) =
+            (states.half(simd, half), notes.is_counted.half(simd, half) / drawn.total);
+        let [mut before, mut after] = [f32x16::splat(simd, 0.0); 2];
+        for (state, sums) in notes.sums[site.states.clone()].iter_mut().enumerate() {
+            sums.add(half, share * weights[state].half(simd, half));
+            before = old.simd_eq(state as u32).select(logs[state].half(simd, half), before);
+            after = drawn.states.simd_eq(state as u32).select(logs[state].half(simd, half), after);
+        }
+        notes.rises.add(half, after - before);
+        states.0[half] = drawn.states.to_array();
     }
 }

@@ -6,7 +6,6 @@
 use std::collections::VecDeque;
 
 use forehedge_runtime::Result;
-use forehedge_runtime::simd::LANES;
 
 use super::Problem;
 use super::cap::Cap;
@@ -35,39 +34,17 @@ pub struct Slices {
     run: Option<Run>,
     is_loaded: bool,
     states: Vec<u32>,
-    /// For each listed slice, how many of the samples that took no part in the order fell in it.
-    hits: Vec<u32>,
-    pub hits_visited: f64,
-    pub hits_in_all: f64,
 }
 
 impl Slices {
-    /// The order comes from `marginal_of` each sliced variable and from `samples` in lanes.
-    pub fn new(
-        program: Program,
-        marginal_of: impl Fn(usize) -> Vec<f64>,
-        samples: &VecDeque<Vec<u32>>,
-        capping: Option<Cap>,
-    ) -> Self {
-        let graph = &program.graph;
-        let (mut order, mut hits) = (Vec::new(), Vec::new());
+    /// The order comes from the caps or, without those, from the `marginals` of all variables.
+    pub fn new(program: Program, marginals: &[Vec<f64>], capping: Option<Cap>) -> Self {
+        let (graph, mut order) = (&program.graph, Vec::new());
         if graph.slices() <= MOST_LISTED {
-            let mut weights = graph.sliced.iter().fold(vec![1.0], |weights, &variable| {
-                let marginal = marginal_of(variable);
+            let weights = graph.sliced.iter().fold(vec![1.0], |weights, &variable| {
+                let marginal = &marginals[variable];
                 weights.iter().flat_map(|weight| marginal.iter().map(move |p| weight * p)).collect()
             });
-            hits = vec![0; weights.len()];
-            for (states, lane) in
-                samples.iter().flat_map(|states| (0..LANES).map(move |lane| (states, lane)))
-            {
-                let slice = graph.sliced.iter().fold(0, |slice, &v| {
-                    slice * graph.sizes[v] + states[v * LANES + lane] as usize
-                });
-                match lane % 2 {
-                    0 => weights[slice] += 8.0 / (samples.len() * LANES) as f64,
-                    _ => hits[slice] += 1,
-                }
-            }
             order = (0..weights.len() as u64).collect();
             order.sort_by(|&a, &b| weights[b as usize].total_cmp(&weights[a as usize]));
         }
@@ -75,10 +52,8 @@ impl Slices {
             mixture: Mixture::new(program.output_len()),
             states: vec![0; graph.sizes.len()],
             capping: capping.filter(|_| !order.is_empty()),
-            hits_in_all: hits.iter().sum::<u32>().into(),
             program,
             order,
-            hits,
             position: 0,
             caps: Vec::new(),
             caps_from: Vec::new(),
@@ -86,7 +61,6 @@ impl Slices {
             put_off_mass: (Wide::ZERO, Wide::ZERO),
             run: None,
             is_loaded: false,
-            hits_visited: 0.0,
         }
     }
 
@@ -116,11 +90,6 @@ impl Slices {
         (self.put_off_mass.0, unvisited.map(|caps| caps + self.put_off_mass.1))
     }
 
-    /// Lets go of the tables. The slice in progress will start again.
-    pub fn release_memory(&mut self) {
-        (self.run, self.is_loaded) = (None, false);
-    }
-
     /// Works until `work` has reached `end`.
     pub(super) fn advance(
         &mut self,
@@ -131,14 +100,17 @@ impl Slices {
         watch: &Watch,
     ) -> Result<()> {
         if let Some(cap) = &self.capping {
-            let mut run = Run::new(&cap.program)?;
             while *work < end && self.caps.len() < self.order.len() {
                 self.program.enter_slice(self.order[self.caps.len()], &mut self.states);
-                self.caps.push(cap.of_slice(&mut run, &self.states, watch)?);
-                *work += cap.program.repeat_cost();
+                self.caps.push(cap.of_slice(problem.model(), &self.states, watch)?);
+                *work += cap.scheme.cost;
                 watch.check()?;
             }
             if self.caps.len() == self.order.len() {
+                let mut capped: Vec<(Wide, u64)> =
+                    self.caps.iter().copied().zip(self.order.clone()).collect();
+                capped.sort_by(|a, b| b.0.ln().total_cmp(&a.0.ln()));
+                (self.caps, self.order) = capped.into_iter().unzip();
                 let sums = self.caps.iter().rev().scan(Wide::ZERO, |sum, &cap| {
                     *sum = *sum + cap;
                     Some(*sum)
@@ -225,14 +197,9 @@ impl Slices {
             self.put_off.pop_front();
             self.put_off_mass = self.put_off.iter().fold((Wide::ZERO, Wide::ZERO), add);
         }
-        match mass.filter(|(_, high)| !high.is_zero()) {
-            Some((low, high)) => {
-                self.put_off_mass = add(self.put_off_mass, &(slice, low, high));
-                self.put_off.push_back((slice, low, high));
-            }
-            None => {
-                self.hits_visited += f64::from(self.hits.get(slice as usize).copied().unwrap_or(0))
-            }
+        if let Some((low, high)) = mass.filter(|(_, high)| !high.is_zero()) {
+            self.put_off_mass = add(self.put_off_mass, &(slice, low, high));
+            self.put_off.push_back((slice, low, high));
         }
     }
 }

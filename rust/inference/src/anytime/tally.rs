@@ -1,10 +1,9 @@
 //! Averages over several Markov chains, and an estimate of their error from how the chains differ.
 
-/// The chance that the estimate of the error may be too small, were the chains well mixed.
-const RISK: f64 = 0.05;
+use super::opinion::{Doubt, Opinion};
 
 /// Weighted sums of each chain's conditional marginals.
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Sums {
     /// Chain after chain, the states of all variables.
     pub states: Vec<f64>,
@@ -12,20 +11,15 @@ pub struct Sums {
     pub weights: Vec<f64>,
 }
 
-/// About the mean over the chains, for a variable's worst state.
-#[derive(Clone, Copy, Default)]
-pub struct Doubt {
-    pub variance: f64,
-    /// What shows of a mean that still drifts, or of chains that keep to their own values.
-    pub bias: f64,
-}
-
 pub struct Tally {
     pub sums: Sums,
     chains: usize,
+    /// Each of those may be the mean of several, which hides how far apart they are stuck.
+    pub members: f64,
     /// Where each variable's states start.
     starts: Vec<usize>,
     pub rounds: usize,
+    samples: f64,
     /// The sums after the last two numbers of rounds that were powers of two, the older first.
     earlier: [Option<Sums>; 2],
 }
@@ -35,7 +29,19 @@ impl Tally {
         let variables = starts.len() - 1;
         let sums =
             Sums { states: vec![0.0; chains * starts[variables]], weights: vec![0.0; variables] };
-        Self { sums, chains, starts, rounds: 0, earlier: [None, None] }
+        Self { sums, chains, members: 1.0, starts, rounds: 0, samples: 0.0, earlier: [None, None] }
+    }
+
+    /// With the sums of one round on their way in.
+    pub fn bytes_for(chains: usize, states: usize) -> usize {
+        (4 * chains + 2) * states * size_of::<f64>()
+    }
+
+    pub fn clear(&mut self) {
+        self.sums.states.fill(0.0);
+        self.sums.weights.fill(0.0);
+        self.earlier.iter_mut().flatten().for_each(|sums| sums.weights.fill(0.0));
+        (self.rounds, self.samples) = (0, 0.0);
     }
 
     /// The states of one chain.
@@ -53,15 +59,25 @@ impl Tally {
     }
 
     /// Adds a distribution for every variable in every chain.
-    pub fn add_all(&mut self, means: &[f64], weight: f64) {
-        self.sums.states.iter_mut().zip(means).for_each(|(sum, mean)| *sum += weight * mean);
+    pub fn add_all<'a>(&mut self, parts: impl Iterator<Item = &'a [f64]>, weight: f64) {
+        let mut start = 0;
+        for means in parts {
+            let sums = self.sums.states[start..].iter_mut();
+            sums.zip(means).for_each(|(sum, mean)| *sum += weight * mean);
+            start += means.len();
+        }
         self.sums.weights.iter_mut().for_each(|sum| *sum += weight);
     }
 
-    pub fn end_round(&mut self) {
+    /// In it, each chain gave about this many independent `samples`.
+    pub fn end_round(&mut self, samples: f64) {
+        self.samples += self.chains as f64 * samples;
         self.rounds += 1;
         if self.rounds.is_power_of_two() {
-            self.earlier = [self.earlier[1].take(), Some(self.sums.clone())];
+            self.earlier.swap(0, 1);
+            let latest = self.earlier[1].get_or_insert_default();
+            latest.states.clone_from(&self.sums.states);
+            latest.weights.clone_from(&self.sums.weights);
         }
     }
 
@@ -73,12 +89,22 @@ impl Tally {
         sums.states[state..].iter().step_by(self.width()).copied()
     }
 
-    /// None until the variable has been sampled.
-    pub fn marginal(&self, variable: usize) -> Option<impl Iterator<Item = f64>> {
-        let total = self.sums.weights[variable] * self.chains as f64;
-        (total > 0.0).then(|| {
-            self.span(variable)
-                .map(move |state| self.of_chains(&self.sums, state).sum::<f64>() / total)
+    /// None before the first round.
+    pub fn opinion(&self) -> Option<Opinion> {
+        let variables = 0..self.sums.weights.len();
+        let mut means = vec![0.0; self.width()];
+        for sums in self.sums.states.chunks(self.width().max(1)) {
+            means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += sum);
+        }
+        for span in variables.clone().map(|variable| self.span(variable)) {
+            let (total, even) = (means[span.clone()].iter().sum::<f64>(), 1.0 / span.len() as f64);
+            means[span].iter_mut().for_each(|p| *p = if total > 0.0 { *p / total } else { even });
+        }
+        (self.rounds > 0).then(|| Opinion {
+            means,
+            doubts: variables.map(|variable| self.doubt(variable)).collect(),
+            unseen: 1.0 / self.samples,
+            log_total: None,
         })
     }
 
@@ -112,28 +138,12 @@ impl Tally {
             let drift = (means[0] - means[1]).abs() - 3.0 * ((early + late) / count).sqrt();
             let is_stuck = shared > 0.7 * (early * late).sqrt();
             doubt.variance = doubt.variance.max(all / count);
-            doubt.bias =
-                doubt.bias.max(drift).max(if is_stuck { shared.sqrt() / 2.0 } else { 0.0 });
+            doubt.bias = doubt.bias.max(drift).max(if is_stuck {
+                (shared * self.members).sqrt() / 2.0
+            } else {
+                0.0
+            });
         }
         Some(doubt)
-    }
-
-    /// An estimate of the largest error among the states of some variables: a high quantile of
-    /// the largest sampling error, plus the largest bias that shows.
-    pub fn error(&self, doubts: &[Option<Doubt>]) -> f64 {
-        let Some(doubts) = doubts.iter().copied().collect::<Option<Vec<Doubt>>>() else {
-            return 1.0;
-        };
-        let widest = doubts.iter().map(|doubt| doubt.variance).fold(0.0, f64::max).sqrt();
-        let bias = doubts.iter().map(|doubt| doubt.bias).fold(0.0, f64::max);
-        let chance = |error: f64| {
-            doubts.iter().map(|it| libm::erfc(error / (2.0 * it.variance).sqrt())).sum::<f64>()
-        };
-        let sampling = (0..12)
-            .map(|step| widest * (2.2 + 0.3 * f64::from(step)))
-            .find(|&error| widest == 0.0 || chance(error) < RISK);
-        // A state that no chain has met yet may still have about this much.
-        let unseen = 1.0 / (self.chains * self.rounds.max(1)) as f64;
-        (sampling.unwrap_or(6.0 * widest) + bias + unseen).min(1.0)
     }
 }

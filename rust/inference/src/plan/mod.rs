@@ -40,6 +40,7 @@ pub struct Search {
     pub best: Tree,
     /// In nanoseconds, roughly.
     pub effort: f64,
+    pub first_effort: f64,
     /// Scales the merit of slicing each variable; empty for all alike.
     pub appeal: Vec<f64>,
     /// The most nanoseconds of annealing after slicing one variable.
@@ -62,8 +63,10 @@ impl Search {
         };
         let order = greedy.order(&task, watch)?.expect("it may cut");
         let best = Tree::new(&task, &order);
+        let effort = order.effort + building(&best);
         Ok(Self {
-            effort: order.effort + building(&best),
+            effort,
+            first_effort: effort,
             task,
             best,
             appeal: Vec::new(),

@@ -118,7 +118,8 @@ impl Greedy<'_> {
                 watch.check()?;
             }
         }
-        order.effort = 3.0 * graph.steps as f64;
+        let per_step = if matches!(graph.edges, Edges::Matrix { .. }) { 3.0 } else { 10.0 };
+        order.effort = per_step * graph.steps as f64;
         Ok(Some(order))
     }
 }

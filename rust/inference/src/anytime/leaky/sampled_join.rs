@@ -84,6 +84,10 @@ impl SampledJoin {
         }
     }
 
+    pub fn blocks(&self) -> usize {
+        self.parts * self.counts.len()
+    }
+
     /// For new inputs.
     pub fn reset(&mut self) {
         self.counts.fill(0);
@@ -104,7 +108,7 @@ impl SampledJoin {
         let spans = [left, right, operator.output].map(|table| graph.tables[table].span());
         let [first, second, out] = run.arena.get_disjoint_mut(spans).expect("laid out apart");
         let exponent = run.scales[left].exponent + run.scales[right].exponent;
-        let (scale, blocks) = (&mut run.scales[operator.output], self.parts * self.counts.len());
+        let (scale, blocks) = (&mut run.scales[operator.output], self.blocks());
         let turns_final = final_scale.filter(|_| !self.is_final);
         if self.position.is_multiple_of(blocks) || turns_final.is_some() {
             self.counts.fill(0);

@@ -1,0 +1,190 @@
+//! The default engine's three samplers, and how they share the work.
+//!
+//! None is best on every model. [`Chains`] are the fastest where they mix, [`Proposals`] where the
+//! model is not far beyond exact inference, and [`Blocks`] on large models with zeros. Each gets
+//! work in proportion to the precision that it has had from its work so far.
+
+use forehedge_runtime::Result;
+use forehedge_runtime::random::{Purpose, Stream};
+
+use super::blocks::Blocks;
+use super::chains::{Chains, MOST_PACKS};
+use super::loopy::Loopy;
+use super::opinion::Opinion;
+use super::proposals::Proposals;
+use super::sites::Sites;
+use crate::model::Model;
+use crate::number::Wide;
+use crate::watch::Watch;
+
+/// For each state, the work of one sampler's opinion.
+pub const JUDGING_WORK: f64 = 60.0;
+
+/// The natural logarithm of a cap over the total, below which little mass can hide from particles.
+const TIGHT_GAP: f64 = 12.0;
+
+pub struct Samplers {
+    sites: Sites,
+    /// Where each variable's states start.
+    starts: Vec<usize>,
+    accounts: Vec<Account>,
+    /// All their work when they were last judged.
+    judged: f64,
+}
+
+enum Sampler {
+    Chains(Box<Chains>),
+    Proposals(Box<Proposals>),
+    Blocks(Box<Blocks>),
+}
+
+struct Account {
+    sampler: Sampler,
+    work: f64,
+    /// It waits until the others have had about this much work.
+    handicap: f64,
+    /// Its precision for each unit of work, if it had any when it was last judged.
+    efficiency: Option<f64>,
+}
+
+impl Samplers {
+    /// Those that suit the model and fit in `bytes`, if any do.
+    pub fn new(model: &Model, guide: &Loopy, bytes: usize, seed: u64) -> Option<Self> {
+        // Opinions are held for pooling.
+        let opinions = 5 * (8 * guide.beliefs.len() + 24 * model.sizes.len());
+        let mut left = bytes.checked_sub(Sites::bytes_for(model) + opinions)?;
+
+        let mut samplers = Vec::new();
+        let (for_blocks, for_proposals) = (Blocks::bytes_for(model), Proposals::bytes_for(model));
+        // Zeros may hold chains fast, so then the blocks have the first claim.
+        let has_blocks = model.has_zero() && left >= for_blocks;
+        let for_chains = left - if has_blocks { for_blocks } else { 0 };
+        let packs = (for_chains / Chains::bytes_for(model)).min(MOST_PACKS);
+        if packs > 0 {
+            let mut stream = Stream::new(seed, 0, Purpose::Sampling).branch(2);
+            let start = |variable| guide.start(variable, &mut stream);
+            let chains = Chains::new(packs, guide.starts.clone(), seed, start);
+            samplers.push(Sampler::Chains(Box::new(chains)));
+            left -= packs * Chains::bytes_for(model);
+        }
+        if has_blocks {
+            let bytes =
+                left.checked_sub(for_blocks + for_proposals).map_or(left, |it| for_blocks + it / 2);
+            samplers.push(Sampler::Blocks(Box::new(Blocks::new(model, guide, bytes, seed))));
+            left -= bytes;
+        }
+        if left >= for_proposals {
+            samplers.push(Sampler::Proposals(Box::new(Proposals::new(left, seed))));
+        }
+        // The larger the model, the longer an order takes and the less a proposal helps.
+        let handicap = 60.0 * libm::pow(model.factors.len() as f64, 1.5);
+        let account = |sampler| {
+            let handicap = if matches!(sampler, Sampler::Proposals(_)) { handicap } else { 0.0 };
+            Account { sampler, work: 0.0, handicap, efficiency: None }
+        };
+        let accounts: Vec<Account> = samplers.into_iter().map(account).collect();
+        let starts = guide.starts.clone();
+        (!accounts.is_empty()).then(|| Self {
+            sites: Sites::new(model),
+            starts,
+            accounts,
+            judged: 0.0,
+        })
+    }
+
+    /// One step of the sampler that is furthest behind its share. About `horizon` work is to come.
+    /// Returns this work.
+    pub fn step(&mut self, model: &Model, horizon: f64, watch: &Watch) -> Result<f64> {
+        let best = self.accounts.iter().filter_map(|it| it.efficiency).fold(0.0, f64::max);
+        let share = |account: &Account| match (account.efficiency, &account.sampler) {
+            // A larger proposal can be better by any factor.
+            (own, Sampler::Proposals(proposals)) => {
+                own.map_or(proposals.promise(), |own| (own / best).max(0.3 * proposals.promise()))
+            }
+            (None, Sampler::Chains(chains)) => {
+                1.0 / (1 + chains.settling.unwrap_or(0).pow(2)) as f64
+            }
+            (None, _) if best > 0.0 => 0.1,
+            (None, _) => 1.0,
+            (Some(own), _) => (own / best).max(0.1),
+        };
+        let total: f64 = self.accounts.iter().map(share).sum();
+        let lead = |account: &Account| (account.work / share(account)).max(account.handicap);
+        let account = self.accounts.iter_mut().min_by(|a, b| lead(a).total_cmp(&lead(b)));
+        let account = account.expect("there is at least one");
+        let horizon = horizon * share(account) / total;
+        let spent = match &mut account.sampler {
+            Sampler::Chains(chains) => chains.round(model, &self.sites, watch)?,
+            Sampler::Proposals(it) => it.step(model, &self.sites, &self.starts, horizon, watch)?,
+            Sampler::Blocks(blocks) => blocks.step(model, watch)?,
+        };
+        account.work += spent;
+        let judging = JUDGING_WORK * (self.accounts.len() * self.sites.width) as f64;
+        let is_due = self.accounts.iter().map(|it| it.work).sum::<f64>()
+            > 1.15 * self.judged + 10.0 * judging;
+        Ok(spent + if is_due { judging + self.judge(model) } else { 0.0 })
+    }
+
+    /// Updates the efficiencies, and tempers chains that are slow. Returns the work of that.
+    fn judge(&mut self, model: &Model) -> f64 {
+        let (opinions, mut work) = (self.opinions(), 0.0);
+        self.judged = self.accounts.iter().map(|account| account.work).sum();
+        for (account, opinion) in self.accounts.iter_mut().zip(opinions) {
+            let error = opinion.map(|opinion| opinion.typical_error());
+            account.efficiency = error.map(|error| 1.0 / (error * error * account.work));
+            if let (Sampler::Chains(chains), Some(error)) = (&mut account.sampler, error)
+                && chains.is_slow(error)
+            {
+                work += chains.temper(model, &self.sites);
+            }
+        }
+        work
+    }
+
+    /// Each sampler's, after settling who is wrong where they differ.
+    ///
+    /// Particles can miss a mode and show no sign of it, but only if their cap is loose. Chains
+    /// start far apart, so they mostly show it by differing, unless zeros hold them.
+    fn opinions(&self) -> Vec<Option<Opinion>> {
+        let own = |account: &Account| match &account.sampler {
+            Sampler::Chains(chains) => chains.opinion(),
+            Sampler::Blocks(blocks) => blocks.tally.opinion(),
+            Sampler::Proposals(proposals) => proposals.opinion(&self.starts),
+        };
+        let mut opinions: Vec<Option<Opinion>> = self.accounts.iter().map(own).collect();
+        if let (Some(proposals), [others @ .., Some(of_particles)]) =
+            (self.proposals(), &mut opinions[..])
+        {
+            for other in others.iter_mut().flatten() {
+                if proposals.gap().is_some_and(|gap| gap < TIGHT_GAP) {
+                    other.defer_to(of_particles, &self.starts);
+                } else if !self.sites.has_zero {
+                    of_particles.defer_to(other, &self.starts);
+                }
+            }
+        }
+        opinions
+    }
+
+    /// They come last.
+    fn proposals(&self) -> Option<&Proposals> {
+        match &self.accounts.last()?.sampler {
+            Sampler::Proposals(proposals) => Some(proposals),
+            _ => None,
+        }
+    }
+
+    /// What their opinion takes, and one that is under way when time runs out.
+    pub fn closing_work(&self) -> f64 {
+        2.0 * JUDGING_WORK * ((2 + self.accounts.len()) * self.sites.width) as f64
+    }
+
+    pub fn opinion(&self) -> Option<Opinion> {
+        Opinion::pool(&self.opinions().iter().flatten().collect::<Vec<_>>(), &self.starts)
+    }
+
+    /// No less than the total mass.
+    pub fn cap(&self) -> Option<Wide> {
+        self.proposals()?.cap
+    }
+}
