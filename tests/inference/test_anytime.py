@@ -358,3 +358,7 @@ def test_the_command_shows_progress_and_prints_the_best_after_an_interrupt(
     printed = capsys.readouterr()
     assert json.loads(printed.out)["stopped_by"] == "Ctrl-C"
     assert "estimated largest error" in printed.err
+
+
+def test_a_shortened_table_counts_the_rows_that_it_leaves_out():
+    assert "… and 13 more" in grid(3).network().query().display(5).text()

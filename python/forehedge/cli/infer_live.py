@@ -13,6 +13,7 @@ from forehedge.inference.resources import PATIENCE
 from forehedge.progress import QUIET_SECONDS
 
 _LIVE_ROWS = 12
+_OTHER_LINES = 7
 
 
 class _Live(ExitStack):
@@ -31,7 +32,10 @@ class _Live(ExitStack):
             view = Live(console=Console(stderr=True), transient=True, redirect_stdout=False)
             self._view = self.enter_context(view)
         footer = f"{estimate.seconds:.1f} s so far; Ctrl-C prints the best answer"
-        self._view.update(Text(f"{estimate.display(_LIVE_ROWS).text()}\n{footer}"))
+        # A view that is taller than the terminal loses its last lines, and cannot be erased.
+        rows = max(1, min(_LIVE_ROWS, self._view.console.height - _OTHER_LINES))
+        text = f"{estimate.display(rows).text()}\n{footer}"
+        self._view.update(Text(text, no_wrap=True, overflow="ellipsis"))
 
 
 def converge(

@@ -144,7 +144,7 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
             rows.append(cells[: len(columns)])
             last = name
         count = sum(map(self._names.sizes.__getitem__, self._variables()))
-        notes = rows_left_out(count) if most_rows else []
+        notes = rows_left_out(count, most_rows) if most_rows else []
         return Display(self._title(), columns, rows, [*notes, *self._notes()], label_columns=2)
 
     def _title(self) -> str:

@@ -14,8 +14,8 @@ from forehedge.display import Display, Displayed
 SHOWN_ROWS = 60
 
 
-def rows_left_out(count: int) -> list[str]:
-    return [f"… and {count - SHOWN_ROWS:,} more"] if count > SHOWN_ROWS else []
+def rows_left_out(count: int, shown: int = SHOWN_ROWS) -> list[str]:
+    return [f"… and {count - shown:,} more"] if count > shown else []
 
 
 class Joint(Displayed, Mapping[tuple[Hashable, ...], float]):
