@@ -31,6 +31,7 @@ const MOST_SWEEPS: usize = 256;
 const SWAP_RATE: f64 = 0.35;
 const WIDEST_GAP: f64 = 0.4;
 
+#[derive(Clone)]
 pub struct Chains {
     packs: Vec<Climbers>,
     /// The logarithm of the ratio of each rung's coldness to the next one's.
@@ -43,6 +44,7 @@ pub struct Chains {
     pub settling: Option<usize>,
 }
 
+#[derive(Clone)]
 struct Climbers {
     pack: Pack,
     /// For each ladder, the lane on each rung.
@@ -94,6 +96,10 @@ impl Chains {
         self.gaps.is_none() && self.sweeps >= 100 && error * error * samples > 4.0
     }
 
+    pub fn is_tempered(&self) -> bool {
+        self.gaps.is_some()
+    }
+
     pub fn opinion(&self) -> Option<Opinion> {
         self.untempered.clone().filter(|_| self.tally.rounds < 6).or_else(|| self.tally.opinion())
     }
@@ -103,6 +109,7 @@ impl Chains {
         self.gaps = Some([(2.0 / (model.sizes.len() as f64).sqrt()).min(0.3); RUNGS - 1]);
         self.untempered = self.tally.opinion();
         self.tally.clear();
+        self.packs.iter_mut().for_each(|it| it.pack.stream = it.pack.stream.branch(0));
         self.measure_heights(model, sites)
     }
 

@@ -29,6 +29,8 @@ use crate::watch::Watch;
 const ESTIMATING_SHARE: f64 = 0.07;
 /// Plans tend to take longer than expected, and one that overruns a deadline is wasted.
 const CAUTION: f64 = 1.6;
+/// The work on plans and estimates in a second, below which the machine is taken to be slow.
+const USUAL_SPEED: f64 = 7e8;
 
 pub struct Guided {
     estimator: Estimator,
@@ -38,6 +40,8 @@ pub struct Guided {
     slices: Option<Slices>,
     /// The work and the seconds that slices have taken.
     pace: (f64, f64),
+    /// The same for all else, which shows whether the machine is slow or busy.
+    other_pace: (f64, f64),
 }
 
 enum Move {
@@ -57,6 +61,7 @@ impl Guided {
             may_plan: problem.room.exact.is_some(),
             slices: None,
             pace: (0.0, 0.0),
+            other_pace: (0.0, 0.0),
         }
     }
 
@@ -66,7 +71,12 @@ impl Guided {
         let speed = match outlook.seconds_left {
             f64::INFINITY => return Ok(outlook.work_left),
             left if seconds > 0.1 * left => work / seconds,
-            _ => 1e9 / expected_seconds(1e9, watch)? / CAUTION,
+            _ => {
+                // The prior keeps the first few milliseconds, with their cold caches, from deciding.
+                let (work, seconds) = self.other_pace;
+                let health = (work / USUAL_SPEED + 0.02) / (seconds + 0.02);
+                health.min(1.0) * 1e9 / expected_seconds(1e9, watch)? / CAUTION
+            }
         };
         Ok(outlook.work_left.min(outlook.seconds_left * speed))
     }
@@ -97,9 +107,10 @@ impl Guided {
         let whole = room + effort + estimated;
         // Annealing seldom gains more than a few powers of ten.
         let planning_share = match cost / whole {
-            ..=10.0 => 0.35,
-            ..=1000.0 => 0.2,
-            _ => 0.05,
+            ..=2.0 => 0.3,
+            ..=30.0 => 0.15,
+            ..=1000.0 => 0.08,
+            _ => 0.04,
         };
         let most_effort = MOST_PLANNING.min(planning_share * whole);
         // One more attempt may take several times the effort of the first.
@@ -181,7 +192,8 @@ impl Engine for Guided {
         while *work < end && !self.is_finished() {
             (outlook.work_left, outlook.seconds_left) =
                 (limit - *work, seconds - started.elapsed().as_secs_f64());
-            let room = self.room(outlook, watch)?;
+            let (room, before, since) = (self.room(outlook, watch)?, *work, Instant::now());
+            let mut is_slicing = false;
             match (self.choose(problem, room, outlook.tolerance), &mut self.slices) {
                 (Move::Estimate(horizon), _) => {
                     *work += self.estimator.improve(problem, horizon, watch)?;
@@ -202,15 +214,15 @@ impl Engine for Guided {
                     *work += self.make_slices(problem, room, outlook.tolerance, watch)?
                 }
                 (Move::Slice, Some(slices)) => {
-                    let (before, since) = (*work, Instant::now());
+                    is_slicing = true;
                     let cost = slices.program.repeat_cost();
                     watch.with_threads(cost, |watch| {
                         slices.advance(problem, outlook.tolerance, end, work, watch)
                     })?;
-                    self.pace =
-                        (self.pace.0 + *work - before, self.pace.1 + since.elapsed().as_secs_f64());
                 }
             }
+            let pace = if is_slicing { &mut self.pace } else { &mut self.other_pace };
+            *pace = (pace.0 + *work - before, pace.1 + since.elapsed().as_secs_f64());
             watch.check()?;
         }
         Ok(())

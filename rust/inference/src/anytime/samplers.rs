@@ -2,7 +2,7 @@
 //!
 //! None is best on every model. [`Chains`] are the fastest where they mix, [`Proposals`] where the
 //! model is not far beyond exact inference, and [`Blocks`] on large models with zeros. Each gets
-//! work in proportion to the precision that it has had from its work so far.
+//! work according to the precision that it has had from its work so far.
 
 use forehedge_runtime::Result;
 use forehedge_runtime::random::{Purpose, Stream};
@@ -30,6 +30,8 @@ pub struct Samplers {
     accounts: Vec<Account>,
     /// All their work when they were last judged.
     judged: f64,
+    /// Whether there is room for tempered chains beside the plain ones.
+    may_copy: bool,
 }
 
 enum Sampler {
@@ -67,6 +69,9 @@ impl Samplers {
             samplers.push(Sampler::Chains(Box::new(chains)));
             left -= packs * Chains::bytes_for(model);
         }
+        let for_copy = packs * Chains::bytes_for(model) + opinions / 2;
+        let may_copy = left >= for_copy + for_proposals + if has_blocks { for_blocks } else { 0 };
+        left -= if may_copy { for_copy } else { 0 };
         if has_blocks {
             let bytes =
                 left.checked_sub(for_blocks + for_proposals).map_or(left, |it| for_blocks + it / 2);
@@ -88,6 +93,7 @@ impl Samplers {
             sites: Sites::new(model),
             starts,
             accounts,
+            may_copy,
             judged: 0.0,
         })
     }
@@ -98,15 +104,19 @@ impl Samplers {
         let best = self.accounts.iter().filter_map(|it| it.efficiency).fold(0.0, f64::max);
         let share = |account: &Account| match (account.efficiency, &account.sampler) {
             // A larger proposal can be better by any factor.
-            (own, Sampler::Proposals(proposals)) => {
-                own.map_or(proposals.promise(), |own| (own / best).max(0.3 * proposals.promise()))
-            }
+            (own, Sampler::Proposals(proposals)) => own.map_or(0.7 * proposals.promise(), |own| {
+                (own / best).powi(2).max(0.2 * proposals.promise())
+            }),
             (None, Sampler::Chains(chains)) => {
                 1.0 / (1 + chains.settling.unwrap_or(0).pow(2)) as f64
             }
             (None, _) if best > 0.0 => 0.1,
             (None, _) => 1.0,
-            (Some(own), _) => (own / best).max(0.1),
+            // These are slow to start.
+            (Some(own), Sampler::Chains(chains)) if chains.is_tempered() => {
+                (own / best).powi(2).max(0.15)
+            }
+            (Some(own), _) => (own / best).powi(2).max(0.05),
         };
         let total: f64 = self.accounts.iter().map(share).sum();
         let lead = |account: &Account| (account.work / share(account)).max(account.handicap);
@@ -127,17 +137,29 @@ impl Samplers {
 
     /// Updates the efficiencies, and tempers chains that are slow. Returns the work of that.
     fn judge(&mut self, model: &Model) -> f64 {
-        let (opinions, mut work) = (self.opinions(), 0.0);
+        let (opinions, mut is_slow) = (self.opinions(), false);
         self.judged = self.accounts.iter().map(|account| account.work).sum();
         for (account, opinion) in self.accounts.iter_mut().zip(opinions) {
             let error = opinion.map(|opinion| opinion.typical_error());
             account.efficiency = error.map(|error| 1.0 / (error * error * account.work));
-            if let (Sampler::Chains(chains), Some(error)) = (&mut account.sampler, error)
-                && chains.is_slow(error)
-            {
-                work += chains.temper(model, &self.sites);
+            if let Sampler::Chains(chains) = &account.sampler {
+                // Tempered chains come after the plain ones, and are never slow.
+                is_slow = error.is_some_and(|error| chains.is_slow(error));
             }
         }
+        let Account { sampler: Sampler::Chains(chains), work, .. } = &mut self.accounts[0] else {
+            return 0.0;
+        };
+        if !is_slow || !self.may_copy {
+            return if is_slow { chains.temper(model, &self.sites) } else { 0.0 };
+        }
+        // Tempering counts one chain in eight, and only a trial tells whether it gains more.
+        let (mut copy, handicap) = (chains.clone(), *work);
+        let work = copy.temper(model, &self.sites);
+        self.accounts.insert(
+            1,
+            Account { sampler: Sampler::Chains(copy), work, handicap, efficiency: None },
+        );
         work
     }
 

@@ -57,6 +57,7 @@ struct Link {
 }
 
 /// [`WIDTH`](lanes::WIDTH) chains.
+#[derive(Clone)]
 pub struct Pack {
     /// For each variable.
     pub states: Vec<Lanes<u32>>,

@@ -3,7 +3,7 @@
 use super::opinion::{Doubt, Opinion};
 
 /// Weighted sums of each chain's conditional marginals.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sums {
     /// Chain after chain, the states of all variables.
     pub states: Vec<f64>,
@@ -11,6 +11,7 @@ pub struct Sums {
     pub weights: Vec<f64>,
 }
 
+#[derive(Clone)]
 pub struct Tally {
     pub sums: Sums,
     chains: usize,
