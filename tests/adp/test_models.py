@@ -98,7 +98,7 @@ def test_a_network_is_drawn_from_its_joint_posterior():
     given, first, second = (network.variables[at] for at in (-1, 0, 2))
     evidence = {given: network.states(given)[0]}
     numbers = {it: {s: at for at, s in enumerate(network.states(it))} for it in (first, second)}
-    source = adp.Forecast(network, evidence, numbers)
+    source = adp.FromNetwork(network, evidence, numbers)
     values = drawn(with_parameters(a=source[first], b=source[second]))
     state = network.states(first)[0]
     chance = network.query([first], evidence)[first][state]

@@ -20,7 +20,7 @@ from forehedge.adp.randomness.distributions import (
     Uniform,
 )
 from forehedge.adp.randomness.quantities import Formula, Quantity
-from forehedge.adp.randomness.sources import Forecast, History, Sampler
+from forehedge.adp.randomness.sources import FromNetwork, History, Sampler
 from forehedge.adp.resources.approximations import Linear, PiecewiseLinear, Ridge
 from forehedge.adp.resources.cuts import Cuts
 from forehedge.adp.resources.linear_model import LinearModel
@@ -44,8 +44,8 @@ __all__ = [
     "Cuts",
     "Decision",
     "Discrete",
-    "Forecast",
     "Formula",
+    "FromNetwork",
     "Harmonic",
     "History",
     "InTransit",

@@ -31,7 +31,7 @@ def blood(
     match_reward: float = 5,
     discard_cost: float = 10,
     period: str | None = None,
-    held_out: float = 0.25,
+    holdout: float = 0.25,
     day_first: bool | None = None,
 ) -> adp.ResourceModel:
     """An ongoing blood bank that trains on the earlier part of its history and scores on the rest.
@@ -65,7 +65,7 @@ def blood(
     for flow, heading in headings.items():
         amounts = dated.counts(heading) * (heading is not None)
         known |= zip(((it, flow) for it in TYPES), dated.sums(types, 8, amounts), strict=True)
-    past = adp.History(known, held_out)
+    past = adp.History(known, holdout)
     model = adp.ResourceModel(
         dated.horizon(max(15, 4 * shelf_life)),
         cycle=dated.calendar.cycle,

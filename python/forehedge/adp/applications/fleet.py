@@ -34,7 +34,7 @@ def fleet(
     trucks: Any = None,
     *,
     period: str | None = None,
-    held_out: float = 0.25,
+    holdout: float = 0.25,
     day_first: bool | None = None,
 ) -> adp.ResourceModel:
     """An ongoing fleet that trains on the earlier part of its history and scores on the rest.
@@ -69,7 +69,7 @@ def fleet(
     ends = list(zip(*(table.labels(column(table, *names)) for names in _ENDS), strict=True))
     counts = dated.counts(optional_column(table, 3, "loads", "count", "quantity"))
     loads = dated.sums(mapped(ends, lane), len(keys), counts)
-    past = adp.History(dict(zip(keys, loads, strict=True)), held_out)
+    past = adp.History(dict(zip(keys, loads, strict=True)), holdout)
     means = loads[:, : past.split(dated.calendar.cycle)[0]].mean(axis=1)
     model = adp.ResourceModel(
         dated.horizon(max(21, 6 * max(lane.takes for lane in routes))),

@@ -40,14 +40,14 @@ class History(Source):
     """Past periods, one a row and oldest first: a file, a data frame or a dict of columns.
 
     Training draws whole rows, so that what happened together stays together. If the model has a
-    `cycle`, row r stands for the periods of the same season as period r. The last `held_out` share
+    `cycle`, row r stands for the periods of the same season as period r. The last `holdout` share
     of the rows is kept from training; `simulate` replays those in order, from a random start.
     """
 
-    def __init__(self, table: Any, held_out: float = 0.25) -> None:
+    def __init__(self, table: Any, holdout: float = 0.25) -> None:
         from forehedge.tables import named_columns
 
-        self._held_out = real_number("held_out", held_out, 0, 0.9)
+        self._holdout = real_number("holdout", holdout, 0, 0.9)
         self._columns: dict[Hashable, Floats] = {}
         # Models copy and pickle their sources, so the table is read here and only here.
         self._unreadable: dict[Hashable, str] = {}
@@ -77,11 +77,11 @@ class History(Source):
     def split(self, cycle: int) -> tuple[int, int]:
         """How many rows are trained on, and how many after them are scored: whole cycles."""
         cycles = self.rows // cycle
-        later = math.ceil(cycles * self._held_out)
+        later = math.ceil(cycles * self._holdout)
         if cycles <= later:
             raise InputError(
                 f"a history of {self.rows} periods is too short: it needs {cycle} to train on"
-                + f", and {cycle} more to score on" * (self._held_out > 0)
+                + f", and {cycle} more to score on" * (self._holdout > 0)
             )
         return ((cycles - later) * cycle, later * cycle) if later else (self.rows, 0)
 
@@ -140,7 +140,7 @@ class Sampler(Source):
         return table[:, draws.periods]
 
 
-class Forecast(Source):
+class FromNetwork(Source):
     """A Bayesian or Markov network, drawn afresh in each period from its exact posterior.
 
     `forecast["Demand"]` reads the names of that variable's states as numbers. If they are words,
@@ -155,7 +155,7 @@ class Forecast(Source):
     ) -> None:
         if not hasattr(network, "query"):
             raise InputError(
-                f"a Forecast needs a network from fh.read_network, not {network!r:.40}"
+                f"FromNetwork needs a network from fh.read_network, not {network!r:.40}"
             )
         self._network, self._evidence = network, dict(evidence or {})
         self._numbers = dict(numbers or {})
