@@ -82,7 +82,9 @@ def offering(rule, observation):
 for function in (fh.assign, assignment.linear_sum_assignment):
     name = "costs" if function is fh.assign else "cost_matrix"
     case(function.__name__, 10**6, "cells")(lambda n, f=function, k=name: use(f, **{k: square(n)}))
-case("assign_batch", 1000, "matrices")(lambda n: use(assignment.assign_batch, stack=numbers(n, 20, 20)))
+case("assign_batch", 1000, "matrices")(
+    lambda n: use(assignment.assign_batch, stack=numbers(n, 20, 20))
+)
 case("assign_points", 2000, "points")(
     lambda n: use(assignment.assign_points, xs=numbers(n, 2), ys=numbers(1, n, 2)[0])
 )
@@ -131,8 +133,12 @@ case("Network.sample", 10**5, "rows")(lambda n: use(chain(SMALL).sample, n=n))
 case("Network.predict_proba", 10**5, "rows")(
     lambda n: use(chain(SMALL).predict_proba, frame=rows(n), target="v0")
 )
-case("Network.log_likelihood", 10**5, "rows")(lambda n: use(chain(SMALL).log_likelihood, frame=rows(n)))
-case("Network.fit", 10**5, "rows")(lambda n: use(inference.Network.fit, frame=rows(n), edges=[("v0", "v1")]))
+case("Network.log_likelihood", 10**5, "rows")(
+    lambda n: use(chain(SMALL).log_likelihood, frame=rows(n))
+)
+case("Network.fit", 10**5, "rows")(
+    lambda n: use(inference.Network.fit, frame=rows(n), edges=[("v0", "v1")])
+)
 case("Network.table")(lambda n: use(chain(n).table, name="v1"))
 case("Posterior.bounds")(lambda n: use(chain(n).query().bounds, name="v1"))
 case("Cycle", 10**6, "numbers")(lambda n: use(inference.Cycle, lambda it: it.array(), n=n))
@@ -150,7 +156,9 @@ BUILDS = scheduling.Problem(numbers(9), 3, noise=0.1)
 QUEUE = scheduling.Completion(numbers(9), noise=0.1)
 UNIFORM = Distribution.uniform()
 
-case("simulate", 10**5, "trials")(lambda n: use(fh.simulate, problem=JOBS, policies=[matching.Greedy()], trials=n))
+case("simulate", 10**5, "trials")(
+    lambda n: use(fh.simulate, problem=JOBS, policies=[matching.Greedy()], trials=n)
+)
 case("sweep", 10**4, "trials")(
     lambda n: use(
         fh.sweep,
@@ -205,7 +213,9 @@ case("secretary.Problem", 10**5, "values")(
     lambda n: use(secretary.Problem, played(secretary.Classical()), values=numbers(n))
 )
 case("secretary.Independent", 10**4, "values")(
-    lambda n: use(secretary.Independent, played(secretary.Classical()), distributions=UNIFORM, arrivals=n)
+    lambda n: use(
+        secretary.Independent, played(secretary.Classical()), distributions=UNIFORM, arrivals=n
+    )
 )
 case("forest.Problem", 10**4, "edges")(
     lambda n: use(
@@ -219,13 +229,19 @@ case("forest.Random", 10**4, "edges")(
     lambda n: use(forest.Random, played(forest.Classical()), vertices=n // 5 + 4, edges=n)
 )
 case("budgets.Problem", 1000, "queries")(
-    lambda n: use(budgets.Problem, played(budgets.Balance()), bids=numbers(n, 10), budgets=[n / 2] * 10)
+    lambda n: use(
+        budgets.Problem, played(budgets.Balance()), bids=numbers(n, 10), budgets=[n / 2] * 10
+    )
 )
 case("budgets.Traffic", 10**4, "queries")(
-    lambda n: use(budgets.Traffic, played(budgets.Balance()), bids=numbers(9, 3), budgets=[n] * 3, queries=n)
+    lambda n: use(
+        budgets.Traffic, played(budgets.Balance()), bids=numbers(9, 3), budgets=[n] * 3, queries=n
+    )
 )
 case("budgets.Prices.learn")(lambda n: use(budgets.Prices.learn, on(ADS), past=[ADS]))
-case("rental.Problem")(lambda n: use(rental.Problem, played(rental.Trusting()), days=n, price=5, prediction=3))
+case("rental.Problem")(
+    lambda n: use(rental.Problem, played(rental.Trusting()), days=n, price=5, prediction=3)
+)
 case("rental.best_consistency")(lambda n: use(rental.best_consistency, robustness=3))
 case("scheduling.Problem", 10**4, "jobs")(
     lambda n: use(scheduling.Problem, played(scheduling.List()), sizes=numbers(n), machines=4)
@@ -234,13 +250,17 @@ case("scheduling.Random", 10**4, "jobs")(
     lambda n: use(scheduling.Random, played(scheduling.List()), jobs=n, machines=4)
 )
 case("scheduling.Completion", 10**4, "jobs")(
-    lambda n: use(scheduling.Completion, played(scheduling.RoundRobin()), sizes=numbers(n), noise=0.1)
+    lambda n: use(
+        scheduling.Completion, played(scheduling.RoundRobin()), sizes=numbers(n), noise=0.1
+    )
 )
 case("scheduling.RandomCompletion", 10**4, "jobs")(
     lambda n: use(scheduling.RandomCompletion, played(scheduling.RoundRobin()), jobs=n, noise=0.1)
 )
 case("caching.Problem", 10**5, "requests")(
-    lambda n: use(caching.Problem, played(caching.Marker()), requests=(numbers(n) * 99).astype(int), size=4)
+    lambda n: use(
+        caching.Problem, played(caching.Marker()), requests=(numbers(n) * 99).astype(int), size=4
+    )
 )
 case("caching.Zipf", 10**5, "requests")(
     lambda n: use(caching.Zipf, played(caching.LRU()), requests=n, pages=999, size=4)
@@ -257,7 +277,9 @@ def city(n):
 
 
 case("dispatch.Problem", 10**4, "requests")(
-    lambda n: use(dispatch.Problem, played(dispatch.Batched()), requests=log(n), workers=log(n, 1), reach=3)
+    lambda n: use(
+        dispatch.Problem, played(dispatch.Batched()), requests=log(n), workers=log(n, 1), reach=3
+    )
 )
 case("dispatch.Lookahead.learn", 10**4, "requests")(
     lambda n: use(
@@ -307,14 +329,20 @@ for area, rule, known, name, observation in (
     (rental, rental.BreakEven(), {"price": 5}, "day", None),
     (scheduling, scheduling.Dispatch(), {"machines": 2, "prediction": [1, 2]}, "machine", 0),
     (caching, caching.LRU(), {"size": 2}, "page", "home"),
-    (dispatch, dispatch.Nearest(), {"patience": 9}, "observation", dispatch.Request("r", 0, (1, 2))),
+    (
+        dispatch,
+        dispatch.Nearest(),
+        {"patience": 9},
+        "observation",
+        dispatch.Request("r", 0, (1, 2)),
+    ),
 ):
     prefix = area.__name__.rpartition(".")[2]
     case(f"{prefix}.Setting")(
         lambda n, f=area.Setting, r=rule, k=known, o=observation: use(f, offering(r, o), **k)
     )
     case(f"{prefix}.Session.offer")(
-        lambda n, f=area.Setting, r=rule, k=known, o={name: observation}: use(  # noqa: B006
+        lambda n, f=area.Setting, r=rule, k=known, o={name: observation}: use(
             r.start(f(**k), 0).offer, **o
         )
     )
@@ -331,15 +359,22 @@ for event in (dispatch.Request, dispatch.Worker):
 
 case("forecast.Conformal", 10**5, "errors")(
     lambda n: use(
-        forecast.Conformal, lambda it: it.forecast(5), predicted=numbers(n + 20), actual=numbers(1, n + 20)[0]
+        forecast.Conformal,
+        lambda it: it.forecast(5),
+        predicted=numbers(n + 20),
+        actual=numbers(1, n + 20)[0],
     )
 )
 case("forecast.from_posterior")(
-    lambda n: use(forecast.from_posterior, posterior=chain(n).query(), variable="v1", values={"a": 1, "b": 4})
+    lambda n: use(
+        forecast.from_posterior, posterior=chain(n).query(), variable="v1", values={"a": 1, "b": 4}
+    )
 )
 for function in (forecast.matching_prices, forecast.budget_prices):
     case(f"forecast.{function.__name__}")(
-        lambda n, f=function: use(f, plan=assignment.transport(numbers(2, 2), [1, 1], [1, 1], maximize=True))
+        lambda n, f=function: use(
+            f, plan=assignment.transport(numbers(2, 2), [1, 1], [1, 1], maximize=True)
+        )
     )
 
 
@@ -388,13 +423,19 @@ adding("change", resource="new", becomes="old", probability=0.5)
 adding("limit", name="cap", weights={shop().decisions[-1]: 1}, most=1)
 adding("parameter", name="heat", value=1)
 case("adp.ResourceModel")(
-    lambda n: use(adp.ResourceModel, lambda it: (it.resource("a"), it.hold("a"), trained(it)), periods=n)
+    lambda n: use(
+        adp.ResourceModel, lambda it: (it.resource("a"), it.hold("a"), trained(it)), periods=n
+    )
 )
-case("adp.train", 300, "iterations")(lambda n: use(adp.train, model=adp.examples.blood(), iterations=n))
+case("adp.train", 300, "iterations")(
+    lambda n: use(adp.train, model=adp.examples.blood(), iterations=n)
+)
 case("adp.train, a process", 300, "iterations")(
     lambda n: use(adp.train, model=adp.examples.inventory(), iterations=n)
 )
-case("adp.solve", 50, "periods")(lambda n: use(adp.solve, process=adp.examples.inventory(periods=n)))
+case("adp.solve", 50, "periods")(
+    lambda n: use(adp.solve, process=adp.examples.inventory(periods=n))
+)
 case("adp.evaluate", 50, "periods")(
     lambda n: use(adp.evaluate, process=adp.examples.inventory(periods=n), policy=adp.Myopic())
 )
@@ -419,13 +460,20 @@ for family, arguments in (
     (adp.Markov, {"values": [1, 2], "transitions": np.eye(2), "start": 1}),
 ):
     case(f"adp.{family.__name__}")(lambda n, f=family, a=arguments: use(f, as_demand, **a))
-case("adp.History")(lambda n: use(adp.History, lambda it: as_demand(it["x"]), table={"x": numbers(n)}))
+case("adp.History")(
+    lambda n: use(adp.History, lambda it: as_demand(it["x"]), table={"x": numbers(n)})
+)
 case("adp.Sampler")(
-    lambda n: use(adp.Sampler, lambda it: as_demand(it["x"]), draw=lambda rng, periods: {"x": [1] * periods})
+    lambda n: use(
+        adp.Sampler, lambda it: as_demand(it["x"]), draw=lambda rng, periods: {"x": [1] * periods}
+    )
 )
 case("adp.FromNetwork")(
     lambda n: use(
-        adp.FromNetwork, lambda it: as_demand(it["v1"]), network=chain(n), numbers={"v1": {"a": 1, "b": 4}}
+        adp.FromNetwork,
+        lambda it: as_demand(it["v1"]),
+        network=chain(n),
+        numbers={"v1": {"a": 1, "b": 4}},
     )
 )
 for values, make_model, arguments in (
@@ -438,7 +486,9 @@ for values, make_model, arguments in (
     (adp.Basis, partial(adp.examples.inventory, periods=2), {"features": lambda it: [1, it]}),
 ):
     case(f"adp.{values.__name__}")(
-        lambda n, f=values, m=make_model, a=arguments: use(f, lambda it: trained(m(), values=it), **a)
+        lambda n, f=values, m=make_model, a=arguments: use(
+            f, lambda it: trained(m(), values=it), **a
+        )
     )
 for rule in (adp.Myopic, adp.Lookahead):
     case(f"adp.{rule.__name__}")(lambda n, f=rule: use(f, on(shop())))
@@ -488,7 +538,12 @@ case("warmstart.Learner.fit", 20, "problems")(
 case("warmstart.Learner.solve", 100, "items")(
     lambda n: use(learner().solve, problem=knapsack(n), learn=False)
 )
-for strategy, arguments in ((warmstart.Fix, {}), (warmstart.FixTop, {"k": 2}), (warmstart.TrustRegion, {}), (warmstart.Start, {})):
+for strategy, arguments in (
+    (warmstart.Fix, {}),
+    (warmstart.FixTop, {"k": 2}),
+    (warmstart.TrustRegion, {}),
+    (warmstart.Start, {}),
+):
     case(f"warmstart.{strategy.__name__}")(
         lambda n, f=strategy, a=arguments: use(
             f, lambda it: learner().solve(knapsack(n), strategy=it, learn=False), **a

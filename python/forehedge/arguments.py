@@ -3,7 +3,8 @@
 import math
 import numbers
 import os
-from typing import Any, cast
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,39 @@ def real_number(
         return number
     bounds = f" from {least:g} to {most:g}" if math.isfinite(least) else ""
     raise InputError(f"{name} must be a finite number{bounds}, not {value!r}")
+
+
+def flag(name: str, value: object) -> bool:
+    """Text such as "false" would count as true, so only booleans, 0 and 1 pass."""
+    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise InputError(f"{name} must be True or False, not {value!r:.40}")
+
+
+def one_of(name: str, value: object, options: Collection[str]) -> str:
+    if isinstance(value, str) and value in options:
+        return value
+    *others, last = map(repr, options)
+    raise InputError(f"{name} must be {', '.join(others)} or {last}, not {value!r:.40}")
+
+
+def mapping(name: str, value: object) -> Mapping[Any, Any]:
+    """`value` if it is a dict or the like. None is an empty one."""
+    if not isinstance(value, Mapping | None):
+        raise InputError(f"{name} must be a dict, not {value!r:.40}")
+    return {} if value is None else value
+
+
+def is_iterable(value: object) -> TypeGuard[Iterable[Any]]:
+    """An array with no axes claims to be, and is not."""
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
+
+
+def file_path(path: object) -> str:
+    """`open` would take a number as a file descriptor, and close it."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise InputError(f"expected the path of a file, not {path!r:.40}")
+    return os.fsdecode(path)
 
 
 def seed_or_fresh(seed: object) -> int:

@@ -5,11 +5,13 @@ import secrets
 import shutil
 from pathlib import Path
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Write `content` beside `path` and rename it into place."""
+    path = file_path(path)
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             # A pipe or a device has nothing to protect, and must not be replaced.

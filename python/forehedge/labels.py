@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forehedge.arguments import MAX_SIDE, float_vector, number_array, whole_number
+from forehedge.arguments import MAX_SIDE, float_vector, is_iterable, number_array, whole_number
 from forehedge.errors import InputError
 
 _MOST_SUGGESTED_FROM = 10_000
@@ -34,7 +34,7 @@ class Labels:
         self.names: Sequence[Hashable]
         if isinstance(names, range) and names == range(len(names)):
             self.names = names
-        elif isinstance(names, str) or not isinstance(names, Iterable):
+        elif isinstance(names, str) or not is_iterable(names):
             self.names = range(whole_number(f"the number of {noun}s", names, 0, MAX_SIDE))
         else:
             self.names = tuple(names.tolist() if hasattr(names, "tolist") else names)

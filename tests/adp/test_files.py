@@ -47,6 +47,12 @@ def test_a_history_as_people_keep_it_gives_the_same_model(tmp_path):
     assert summary(adp.blood(tmp_path / "kept.csv")) == summary(adp.blood(BLOOD))
 
 
+def test_a_date_moved_by_a_holiday_leaves_the_history_weekly():
+    moved = pd.read_csv(BLOOD).replace({"2025-04-21": "2025-04-22", "2025-05-05": "2025-05-02"})
+    assert "by week" in repr(adp.blood(moved))
+    assert summary(adp.blood(moved)) == summary(adp.blood(BLOOD))
+
+
 def test_stock_comes_as_a_dict_or_a_table():
     table = pd.DataFrame({"Type": ["o-", "O−", "A+"], "Age": [1, 1, 0], "Units": [2, 3, 4]})
     models = [adp.blood(BLOOD, stock) for stock in (table, {("O-", 1): 5, "A+": 4})]
@@ -128,7 +134,7 @@ def test_a_file_says_all_that_python_can(tmp_path):
         ("[[hold]]", "[[holds]]", "did you mean 'hold'"),
         ("reward = 7", "Reward = 7", r"\[\[serve\]\] number 2: there is no key 'Reward'"),
         ('cost = "price"', 'cost = "prize"', "no parameter 'prize'"),
-        ("ongoing = true", 'ongoing = "false"', "true or false"),
+        ("ongoing = true", 'ongoing = "false"', "True or False"),
         ("{ poisson = [8", "{ poison = [8", "did you mean 'poisson'"),
     ],
 )

@@ -212,6 +212,23 @@ def test_a_linear_model_without_data_and_with_memory():
     assert idle["idle"].mean == -6
 
 
+def test_cuts_claim_no_bound_for_numbers_that_they_were_not_made_from(tmp_path):
+    def with_demand(demand):
+        model, wanted = ordering(pulp.LpContinuous)
+        model.fix(wanted, demand)
+        return model
+
+    low, high = with_demand(adp.Discrete([1, 2])), with_demand(adp.Discrete([8, 9]))
+    policy = adp.train(low, 5, seed=0)
+    policy.save(tmp_path / "cuts.npz")
+    assert adp.load(tmp_path / "cuts.npz", low).bound == policy.bound < math.inf
+    assert adp.load(tmp_path / "cuts.npz", high).bound == math.inf
+    with pytest.raises(fh.InputError, match="train afresh"):
+        adp.train(high, resume=policy)
+    past = adp.History({"d": [1, 2, 1, 9]})
+    assert not adp.train(with_demand(past["d"]), 5).bound_is_proven
+
+
 def test_cuts_need_no_bound_on_the_future_and_say_when_they_sampled():
     model = adp.ResourceModel(8)
     model.resource("goods")
@@ -221,7 +238,7 @@ def test_cuts_need_no_bound_on_the_future_and_say_when_they_sampled():
     model.buy("goods", cost=4, takes=3)
     policy = adp.train(model, 25, values=adp.Cuts(outcomes=10), seed=0)
     assert not policy.bound_is_proven
-    assert "bound of the sampled problem" in str(policy)
+    assert "bound of the problem trained on" in str(policy)
     learned = fh.simulate(model, {"adp": adp.train(model, seed=0)}, 2000, seed=0, hindsight=False)
     assert policy.bound == pytest.approx(learned["adp"].mean, rel=0.1)
 

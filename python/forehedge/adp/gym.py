@@ -32,7 +32,7 @@ def environment(
     process that only samples its outcomes needs both arguments.
     """
     optional("gymnasium", "environment()")
-    if isinstance(checked_model(model), StagedModel) and (actions is not None or features):
+    if isinstance(checked_model(model), StagedModel) and not (actions is None and features is None):
         raise InputError("actions and features are for a Process")
     if isinstance(model, Process):
         from forehedge.adp.processes.environment import ProcessEnvironment

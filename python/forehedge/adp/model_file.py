@@ -27,6 +27,7 @@ from forehedge.adp.randomness.quantities import Quantity, as_quantity
 from forehedge.adp.randomness.sources import History
 from forehedge.adp.resources.model import ResourceModel
 from forehedge.adp.resources.names import Decision
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.labels import Labels, as_label
 
@@ -36,7 +37,7 @@ _DECISIONS = "serve", "hold", "move", "buy", "discard"
 _SECTIONS = "resource", "demand", *_DECISIONS, "change", "limit"
 _LABELS = {"name", "resource", "demand", "becomes"}
 _AMOUNTS = {"supply", "capacity", "amount", "penalty", "reward", "cost", "most", "least"}
-_FLAGS = {"maximize", "whole", "ongoing", "is_waste", "day_first"}
+
 _PATHS = {"history", "stock", "lanes", "trucks", "table"}
 _READY: dict[str, Callable[..., ResourceModel]] = {"blood": blood, "fleet": fleet}
 _FAMILIES = {"poisson": Poisson, "binomial": Binomial, "normal": Normal, "uniform": Uniform}
@@ -44,7 +45,7 @@ _FAMILIES = {"poisson": Poisson, "binomial": Binomial, "normal": Normal, "unifor
 
 def read_model(path: str | os.PathLike[str]) -> ResourceModel:
     """The model that a TOML file describes. `forehedge train --template` prints a starter."""
-    path = Path(path)
+    path = Path(file_path(path))
     with _at(str(path)):
         try:
             with path.open("rb") as file:
@@ -166,8 +167,6 @@ def _call(function: Any, arguments: Mapping[str, Any], others: Sequence[str] = (
             nearest = difflib.get_close_matches(key.lower(), [*known, *others], n=1)
             hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}"
             raise InputError(f"there is no key {key!r}; {hint}")
-        if key in _FLAGS and not isinstance(value, bool):
-            raise InputError(f"{key} must be true or false, without quotes, not {value!r:.40}")
     for key, parameter in known.items():
         if parameter.default is parameter.empty and key not in arguments:
             raise InputError(f"the key {key!r} is missing")

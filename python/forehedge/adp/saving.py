@@ -19,6 +19,7 @@ from forehedge.adp.resources.approximations import Linear, PiecewiseLinear
 from forehedge.adp.resources.cuts import Cuts
 from forehedge.adp.rules import Model, checked_model
 from forehedge.adp.trained import Approximation, Settings, TrainedPolicy, rebuilt
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
 from forehedge.labels import as_label, plain_label
@@ -59,7 +60,7 @@ def load(path: str | os.PathLike[str], model: Model, *, values: Approximation | 
 
     A file holds no code, so if the policy's `values` had functions or groups, pass them again.
     """
-    name, model = os.fspath(path), checked_model(model)
+    name, model = file_path(path), checked_model(model)
     heading, arrays = _read(name)
     if heading["shape"] != model.shape():
         raise InputError(

@@ -38,7 +38,7 @@ class Settings:
     values: Approximation
     stepsize: Stepsize | None
     explore: float | None
-    double_pass: bool
+    double_pass: float | None
     seed: int
     solver: Any
 

@@ -26,7 +26,7 @@ def train(
     values: Approximation | None = None,
     stepsize: Stepsize | None = None,
     explore: float | None = None,
-    double_pass: bool = False,
+    double_pass: float | None = None,
     solver: Any = None,
     seed: int | None = None,
     resume: TrainedPolicy | None = None,
@@ -47,7 +47,8 @@ def train(
         resources, where every solve values all of them. For a `Process` it is 0.2, or 0.5 with a
         table that averages over all outcomes.
     double_pass
-        Learn at the end of each path, from what really followed.
+        True learns from what really followed on the path, and False only from the next period. A
+        number between blends them. By default resources get more of it the longer their horizon.
     solver
         "highs" or a PuLP solver, to solve stages as linear programs even if they are networks.
     seed
@@ -61,9 +62,9 @@ def train(
             _instance("values", values, Approximation) or default_values(model),
             _instance("stepsize", stepsize, Stepsize),
             None if explore is None else real_number("explore", explore, 0, 1),
-            bool(double_pass),
+            None if double_pass is None else real_number("double_pass", double_pass, 0, 1),
             seed_or_fresh(seed),
-            solver,
+            _solver(solver),
         )
         policy = settings.values.policy(model.copy(), settings)
     else:
@@ -96,6 +97,13 @@ def default_values(model: Model) -> Approximation:
     if isinstance(model, LinearModel) and not why_not_cuts(model.form):
         return Cuts()
     return PiecewiseLinear()
+
+
+def _solver(solver: Any) -> Any:
+    is_highs = isinstance(solver, str) and solver == "highs"
+    if not (solver is None or is_highs or hasattr(solver, "actualSolve")):
+        raise InputError(f"solver must be 'highs' or a PuLP solver, not {solver!r:.40}")
+    return solver
 
 
 def _instance(name: str, value: Any, kind: type) -> Any:

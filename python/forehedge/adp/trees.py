@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from forehedge.adp.randomness.distributions import checked_chances
-from forehedge.arguments import real_number
+from forehedge.arguments import flag, real_number
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 
@@ -47,7 +47,7 @@ class Choice(_Tree):
     def __init__(self, options: Mapping[Hashable, Node], maximize: bool = True) -> None:
         self.branches = dict(_filled("options", options))
         values = {name: _value(node, name) for name, node in self.branches.items()}
-        self.best = (max if maximize else min)(values, key=values.__getitem__)
+        self.best = (max if flag("maximize", maximize) else min)(values, key=values.__getitem__)
         self.value = values[self.best]
 
     def _remark(self, branch: Hashable) -> str:

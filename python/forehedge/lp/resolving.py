@@ -43,8 +43,6 @@ class Resolver:
     def __init__(self, program: Program, solver: Any = None) -> None:
         import highspy
 
-        if solver is not None and not hasattr(solver, "actualSolve"):
-            raise InputError(f"solver must be 'highs' or a PuLP solver, not {solver!r:.40}")
         self._highs = load_highs(replace(program, integer=np.zeros_like(program.integer)))
         # The programs are small and solved warm, where presolve only costs time.
         self._highs.setOptionValue("presolve", "off")

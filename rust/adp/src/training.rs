@@ -3,10 +3,9 @@
 use forehedge_runtime::random::Stream;
 use forehedge_runtime::{Result, Stop};
 
-use crate::concave::Concave;
-use crate::margins::{Response, Shift};
+
 use crate::model::{Day, Model, Path};
-use crate::planner::Planner;
+use crate::planner::{Planner, Responses};
 use crate::values::{Slopes, Values};
 
 /// The branch of a period's stream for exploration. Changes of attribute count up from 0.
@@ -15,8 +14,9 @@ const EXPLORATION: u64 = u64::MAX - 1;
 pub struct Trainer<'m> {
     model: &'m Model,
     planner: Planner<'m>,
-    /// Whether to learn at the end of a path, from what its later periods really brought.
-    is_double_pass: bool,
+    /// How much of what the next period was surprised by is passed on to this one: 0 for the forward
+    /// pass, and 1 for the double pass, where a slope is what a unit really earned along the path.
+    carry_back: f64,
     /// The chance of going on from a random post-decision state.
     explore: f64,
     visits: Vec<Visit>,
@@ -26,20 +26,20 @@ pub struct Trainer<'m> {
 /// What is remembered of one period of the current path.
 #[derive(Clone, Default)]
 struct Visit {
-    /// To one unit more and one less of each entry of the state.
-    responses: Vec<(Response, Response)>,
+    state: Vec<f64>,
+    responses: Responses,
     post: Vec<f64>,
     changed: Vec<f64>,
     has_explored: bool,
 }
 
 impl<'m> Trainer<'m> {
-    pub fn new(model: &'m Model, is_double_pass: bool, explore: f64) -> Self {
+    pub fn new(model: &'m Model, carry_back: f64, explore: f64) -> Self {
         let visit = Visit { post: model.start.clone(), ..Visit::default() };
         Self {
             model,
             planner: Planner::new(model),
-            is_double_pass,
+            carry_back,
             explore,
             visits: vec![visit; model.periods],
             slopes: Slopes::default(),
@@ -47,7 +47,10 @@ impl<'m> Trainer<'m> {
     }
 
     /// One iteration. Returns the discounted reward of the path.
-    pub fn follow(&mut self, values: &mut Values, path: Path, stop: &Stop) -> Result<f64> {
+    ///
+    /// A `sweep` decides each period again on the way back, with the values that it has just learned.
+    /// Only that tells a unit which is spent at once that it should have waited for a distant reward.
+    pub fn follow(&mut self, values: &mut Values, path: Path, sweep: bool, stop: &Stop) -> Result<f64> {
         let model = self.model;
         let mut state = model.start.clone();
         let (mut total, mut weight) = (0.0, 1.0);
@@ -57,8 +60,8 @@ impl<'m> Trainer<'m> {
             let visit = &mut self.visits[period];
             total += weight * self.planner.settle(&state, day, &mut visit.post).reward;
             weight *= model.discount;
-            visit.responses.clear();
-            visit.responses.extend(self.planner.responses());
+            self.planner.find_responses(&mut visit.responses);
+            visit.state.clone_from(&state);
 
             let stream = path.stream.branch(period as u64);
             let mut chance = stream.branch(EXPLORATION);
@@ -69,53 +72,31 @@ impl<'m> Trainer<'m> {
             visit.changed = model.changes.draw(&visit.post, stream);
             state.copy_from_slice(&visit.post);
             model.changes.apply(&visit.changed, &mut state);
-            if period > 0 && !self.is_double_pass {
-                self.slopes_after(period - 1);
-                let post = &self.visits[period - 1].post;
-                values.learn(period - 1, path.levels[period - 1], post, &self.slopes);
             }
-        }
-        if self.is_double_pass {
-            self.go_back(values, path);
-        }
+        self.go_back(values, path, sweep, stop)?;
         Ok(total)
     }
 
-    /// Sets `slopes` to those of the post-decision state of `period`, as the next period saw them.
-    fn slopes_after(&mut self, period: usize) {
-        let (visit, responses) = (&self.visits[period], &self.visits[period + 1].responses);
-        self.slopes.left.clear();
-        self.slopes.left.extend(responses.iter().map(|(_, less)| -less.gain));
-        self.slopes.right.clear();
-        self.slopes.right.extend(responses.iter().map(|(more, _)| more.gain));
-        self.model.changes.pull_back(&visit.post, &visit.changed, &mut self.slopes);
-    }
-
-    fn go_back(&mut self, values: &mut Values, path: Path) {
+    fn go_back(&mut self, values: &mut Values, path: Path, sweep: bool, stop: &Stop) -> Result<()> {
+        let mut surprises = None;
         for period in (0..self.model.periods - 1).rev() {
-            self.slopes_after(period);
-            let (visit, level) = (&mut self.visits[period], path.levels[period]);
-            // After exploring, the later periods tell nothing of the state that was chosen.
-            if !visit.has_explored {
-                let future = values.at(period, level).functions;
-                for response in visit.responses.iter_mut().flat_map(|(more, less)| [more, less]) {
-                    let surprise = (response.shift)
-                        .map_or(0.0, |shift| surprise(shift, future, &visit.post, &self.slopes));
-                    response.gain += self.model.discount * surprise;
-                }
+            let (visit, next) = (&self.visits[period], &self.visits[period + 1]);
+            self.planner.margins(&next.responses, surprises.as_ref(), &mut self.slopes);
+            self.model.changes.pull_back(&visit.post, &visit.changed, &mut self.slopes);
+            let mut errors = values.learn(period, path.levels[period], &visit.post, &self.slopes);
+            if sweep {
+                let (series, level) = (&path.series[period * self.model.n_series..], path.levels[period]);
+                let day = self.model.day(&series[..self.model.n_series]);
+                self.planner.solve(period, &visit.state, &[day], values.at(period, level), stop)?;
+                self.planner.find_responses(&mut self.visits[period].responses);
+                continue;
             }
-            values.learn(period, level, &visit.post, &self.slopes);
+            let weight = self.carry_back * self.model.discount;
+            errors.left.iter_mut().chain(&mut errors.right).for_each(|error| *error *= weight);
+            // After exploring, the later periods tell nothing of the state that was chosen.
+            surprises = (weight > 0.0 && !visit.has_explored).then_some(errors);
         }
-    }
-}
-
-/// How much more `shift` turned out to gain than the value functions had said.
-fn surprise(shift: Shift, future: &[Concave], post: &[f64], seen: &Slopes) -> f64 {
-    let Shift { entry, rises } = shift;
-    if rises {
-        seen.right[entry] - future[entry].right_slope(post[entry])
-    } else {
-        future[entry].left_slope(post[entry]) - seen.left[entry]
+        Ok(())
     }
 }
 

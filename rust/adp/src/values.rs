@@ -22,6 +22,8 @@ pub enum Shape {
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     pub first: f64,
+    /// The first width is at least this share of the amount, which may be far beyond any guess.
+    pub share: f64,
     /// Every width is a multiple of this, and at least this.
     pub grain: f64,
 }
@@ -55,19 +57,27 @@ impl Values {
     }
 
     /// A level that training never met borrows from the nearest one that it did.
-    pub fn at(&self, period: usize, level: usize) -> Future<'_> {
+    fn lender(&self, period: usize, level: usize) -> usize {
         let was_met = |level: &usize| {
             let memories = &self.memories[self.first(period, *level)..][..self.windows.len()];
             memories.iter().any(|memory| memory.count > 0.0)
         };
         let nearest = || (0..self.levels).filter(was_met).min_by_key(|met| met.abs_diff(level));
-        let level = if was_met(&level) { level } else { nearest().unwrap_or(level) };
+        if was_met(&level) { level } else { nearest().unwrap_or(level) }
+    }
+
+    pub fn at(&self, period: usize, level: usize) -> Future<'_> {
+        let level = self.lender(period, level);
         let functions = &self.functions[self.first(period, level)..][..self.windows.len()];
         Future { functions, onward: &self.onward }
     }
 
     /// Learns from the slopes seen, one period on, around each entry of `post`.
-    pub fn learn(&mut self, period: usize, level: usize, post: &[f64], slopes: &Slopes) {
+    /// Returns by how much they exceed each function's own slopes, or 0 where none was seen.
+    pub fn learn(&mut self, period: usize, level: usize, post: &[f64], slopes: &Slopes) -> Slopes {
+        let mut errors = slopes.clone();
+        // The decision used these functions, which may be another level's.
+        let used = self.first(period, self.lender(period, level));
         let (first, mut amounts) = (self.first(period, level), post.to_vec());
         for &(entry, next) in &self.links {
             amounts[next] += amounts[entry];
@@ -83,8 +93,13 @@ impl Values {
             if at == 0.0 {
                 seen.left = f64::NAN;
             }
+            let seen_or_0 = |error: f64| if error.is_finite() { error } else { 0.0 };
+            errors.left[entry] = seen_or_0(seen.left - self.functions[used + entry].left_slope(at));
+            errors.right[entry] =
+                seen_or_0(seen.right - self.functions[used + entry].right_slope(at));
             self.learn_one(first + entry, self.windows[entry], seen);
         }
+        errors
     }
 
     fn learn_one(&mut self, index: usize, window: Window, mut seen: Observation) {
@@ -108,7 +123,8 @@ impl Values {
             let mean = (seen.left + seen.right) / 2.0;
             (seen.left, seen.right) = (mean, mean);
         }
-        let grains = (window.first / (1.0 + earlier / narrowing) / window.grain).floor();
+        let first = window.first.max(window.share * seen.at);
+        let grains = (first / (1.0 + earlier / narrowing) / window.grain).floor();
         let width = grains.max(1.0) * window.grain;
         function.update(seen, width, step, repair);
         function.simplify(most_segments, seen.at, width);

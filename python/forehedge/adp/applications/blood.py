@@ -70,7 +70,7 @@ def blood(
         dated.horizon(max(15, 4 * shelf_life)),
         cycle=dated.calendar.cycle,
         ongoing=True,
-        name="Blood bank",
+        name=f"Blood bank by {dated.calendar.length}",
     )
     model.calendar = dated.calendar
     rewards = {"urgent": urgent_reward, "elective": elective_reward}

@@ -89,13 +89,20 @@ def column(table: NamedColumns, *names: str) -> str:
 
 
 def optional_column(table: NamedColumns, others: int, *names: str) -> str | None:
-    """As `column`, or None. One unexplained column beside the `others` may be it, so is refused."""
-    if table.find(*names) is None and len(table.headings) == others + 1:
+    """As `column`, or None.
+
+    Another column may be it under a different name: one that holds the first of `names`, or the only
+    one beside the `others`. Leaving that out would change the result, so it is refused.
+    """
+    if (found := table.find(*names)) is not None:
+        return found
+    is_alike = any(names[0].rstrip("s") in heading.lower() for heading in table.headings)
+    if is_alike or len(table.headings) == others + 1:
         raise InputError(
-            f"{table.name} has one column too many to ignore and no {names[0]!r}: rename that "
-            f"column, or remove it. It has {', '.join(map(repr, table.headings))}"
+            f"{table.name} has no {names[0]!r}, but a column that may be it: rename or remove "
+            f"that one. It has {', '.join(map(repr, table.headings))}"
         )
-    return table.find(*names)
+    return None
 
 
 def mapped(labels: Any, convert: Callable[[Hashable], _Kind]) -> list[_Kind]:

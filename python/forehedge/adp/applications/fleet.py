@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from numbers import Number
 from typing import Any, NamedTuple
@@ -75,7 +76,7 @@ def fleet(
         dated.horizon(max(21, 6 * max(lane.takes for lane in routes))),
         cycle=dated.calendar.cycle,
         ongoing=True,
-        name="Fleet",
+        name=f"Fleet by {dated.calendar.length}",
     )
     model.calendar = dated.calendar
     add_fleet(model, _trucks(trucks, routes, means), ((it, past[it[:2]]) for it in routes))
@@ -106,9 +107,10 @@ def _lanes(source: Any) -> list[Lane]:
     )
     rewards = table.numbers(column(table, "reward", "revenue", "profit")).tolist()
     costs = table.numbers(column(table, "empty cost", "cost")).tolist()
-    heading = table.find("periods", "takes")
-    if heading is None and (other := table.find("days", "hours", "weeks", "time", "travel time")):
-        raise InputError(f"{table.name}: give {other!r} in the history's periods, as 'periods'")
+    heading = optional_column(table, 4, "periods", "takes")
+    for other in table.headings if heading is None else ():
+        if re.search("day|hour|week|time", other, re.IGNORECASE):
+            raise InputError(f"{table.name}: give {other!r} in the history's periods, as 'periods'")
     times = table.numbers(heading).tolist() if heading else [1] * len(table)
     takes = [whole_number(f"{table.name}: a lane's periods", time, 1, 1000) for time in times]
     lanes = list(map(Lane._make, zip(origins, destinations, rewards, costs, takes, strict=True)))

@@ -25,12 +25,13 @@ _EXPLORATION = 2
 
 
 class Lesson(NamedTuple):
-    """`state` began `period` after `post`, and proved to be worth `value`."""
+    """`state` began `period` after `post`, one of `options`, and proved to be worth `value`."""
 
     post: Hashable
     period: int
     state: Hashable
     value: float
+    options: Sequence[Hashable]
 
     def period_of_post(self, process: Process) -> int:
         return self.period - 1 if process.periods else 0
@@ -86,11 +87,6 @@ class ProcessPolicy(TrainedPolicy):
             choice = int(totals.argmax())
         return choice, totals.item(choice)
 
-    def known_value(self, period: int, state: Hashable) -> float:
-        """The best total, or NaN if nothing is known of what follows any action."""
-        totals = self.totals(self.model, period, state)
-        return float(np.fmax.reduce(totals)) if totals.size else 0.0
-
     def learn(self, iterations: range, report: Callable[[], None]) -> None:
         try:
             for iteration in iterations:
@@ -104,13 +100,17 @@ class ProcessPolicy(TrainedPolicy):
     def _follow(self, batch: Batch) -> float:
         process, nature = self.model, Nature(self.model, batch)
         explore = self.default_explore if self.settings.explore is None else self.settings.explore
-        shares = core.uniforms(batch, _EXPLORATION, process.path_length).tolist()
+        mood, *shares = core.uniforms(batch, _EXPLORATION, process.path_length + 1).tolist()
+        if self.settings.explore is None:
+            # Exploring now and then never gets far where the best known action ends the path.
+            explore = 1.0 if mood < explore / 2 else explore / 2
         total, post = 0.0, None
+        posts: Sequence[Hashable] = ()
         path: list[tuple[Lesson, float | None]] = []
         for step, (period, share) in enumerate(zip(process.path_periods(), shares, strict=True)):
             state = nature.following(period, post) if step else nature.first()
             best, value = self.best(process, period, state)
-            lesson = Lesson(post, period, state, value)
+            lesson = Lesson(post, period, state, value, posts)
             if step and not (self.settings.double_pass or self.waits_for_the_end):
                 self.take(lesson)
             _, rewards, posts = process.choices(period, state)

@@ -13,7 +13,7 @@ import numpy as np
 from forehedge.adp.processes.playing import ProcessSession, replay_trial, run_trials
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.rules import Model, Rule
-from forehedge.arguments import real_number, whole_number
+from forehedge.arguments import flag, is_iterable, real_number, whole_number
 from forehedge.errors import InputError, LimitError
 from forehedge.protocol import Outcomes, Policy, Replay, Trials
 
@@ -88,12 +88,17 @@ class Process(Model):
     ) -> None:
         if (outcomes is None) == (sample is None) or (start is None) == (start_after is None):
             raise InputError("give one of outcomes and sample, and one of start and start_after")
-        if not all(map(callable, (actions, reward, after, outcomes or sample))):
+        if not all(
+            map(callable, (actions, reward, after, sample if outcomes is None else outcomes))
+        ):
             raise InputError("actions, reward, after, and outcomes or sample must be functions")
         self._actions, self._reward, self._after = actions, reward, after
         self._outcomes, self.sample = outcomes, sample
         self.start, self.start_after = _hashable(start, "start"), _hashable(start_after, "start")
-        self.discount, self.sign = real_number("discount", discount, 0, 1), 1 if maximize else -1
+        self.discount, self.sign = (
+            real_number("discount", discount, 0, 1),
+            1 if flag("maximize", maximize) else -1,
+        )
         self.periods = None if periods is None else whole_number("periods", periods, 1, MAX_PERIODS)
         if periods is None and self.discount == 1:
             raise InputError("with no end to its periods, a process needs a discount below 1")
@@ -173,7 +178,11 @@ class Process(Model):
             )
         spread, call = self._outcomes(post, period), f"outcomes({post!r}, {period})"
         merged: dict[Hashable, float] = {}
-        pairs = list(spread.items() if isinstance(spread, Mapping) else spread)
+        pairs = (
+            list(spread.items() if isinstance(spread, Mapping) else spread)
+            if is_iterable(spread)
+            else [None]
+        )
         try:
             for state, chance in pairs:
                 merged[state] = merged.get(state, 0.0) + float(chance)

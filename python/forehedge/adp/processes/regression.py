@@ -16,7 +16,7 @@ from forehedge.adp.processes.policy import Lesson, ProcessPolicy
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.stepsizes import Harmonic
 from forehedge.adp.trained import Approximation, Arrays, Settings
-from forehedge.arguments import float_vector, real_number
+from forehedge.arguments import float_vector, one_of, real_number
 from forehedge.errors import InputError
 
 Features = Callable[[Any], Sequence[float]]
@@ -45,10 +45,8 @@ class Basis(Approximation):
     forgetting: float = 0.99
 
     def policy(self, model: Any, settings: Settings) -> ProcessPolicy:
-        if self.fit == "batch":
+        if one_of("fit", self.fit, ("batch", "rls", "gradient")) == "batch":
             return BatchPolicy(model, settings, self.features, _LeastSquares())
-        if self.fit not in ("rls", "gradient"):
-            raise InputError(f"fit must be 'batch', 'rls' or 'gradient', not {self.fit!r:.40}")
         return RecursivePolicy(model, settings, self)
 
 

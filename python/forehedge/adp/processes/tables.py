@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +17,11 @@ from forehedge.adp.processes.policy import Lesson, ProcessPolicy
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.stepsizes import Constant, Harmonic
 from forehedge.adp.trained import Approximation, Arrays, Settings
-from forehedge.arguments import real_number
+from forehedge.arguments import flag, real_number
 from forehedge.errors import InputError
 
 _MOST_ROWS_REMEMBERED = 100_000
+_MOST_OPTIONS_VALUED = 50
 
 
 @dataclass(frozen=True)
@@ -104,27 +107,46 @@ class LookupPolicy(_TablePolicy):
         super().__init__(model, settings, lookup.initial)
         if not isinstance(lookup.aggregate, Sequence) or not all(map(callable, lookup.aggregate)):
             raise InputError("aggregate must be a list of functions of a post-decision state")
-        self._groupings, self._averages = lookup.aggregate, lookup.average
-        if lookup.average is None:
-            self._averages = self.model.sample is None and not lookup.aggregate
+        default = self.model.sample is None and not lookup.aggregate
+        self._groupings = lookup.aggregate
+        self._averages = flag("average", default if lookup.average is None else lookup.average)
         self._make_cells(has_noise=not self._averages or bool(lookup.aggregate))
 
     def futures(self, period: int, posts: Sequence[Hashable]) -> Floats:
         return self._cells.estimates(self.rows(period, posts))[0]
 
     def detour(self, period: int, posts: Sequence[Hashable], share: float) -> int:
+
         visits = self._cells.estimates(self.rows(period, posts))[1]
         rarest = np.flatnonzero(visits == visits.min())
         return int(rarest[int(share * len(rarest))])
 
     def take(self, lesson: Lesson) -> None:
-        value = lesson.value
-        if self._averages:
-            states, chances, _ = self.model.prospects(lesson.period, lesson.post)
-            mean = _known_mean(chances, [self.known_value(lesson.period, it) for it in states])
-            value = value if math.isnan(mean) else mean
-        cells = self.rows(lesson.period_of_post(self.model), [lesson.post])
-        self._cells.observe(cells[0].tolist(), value)
+        period = lesson.period_of_post(self.model)
+        if not self._averages:
+            self._cells.observe(self.rows(period, [lesson.post])[0].tolist(), lesson.value)
+            return
+        # The actions not taken lead to much the same states, so they are valued almost for free.
+        is_few = len(lesson.options) <= _MOST_OPTIONS_VALUED
+        parts = cache(partial(self._parts, lesson.period))
+        for post in dict.fromkeys(lesson.options if is_few else [lesson.post]):
+            states, chances, _ = self.model.prospects(lesson.period, post)
+            rewards, futures = zip(*map(parts, states), strict=True)
+            future = _known_mean(chances, futures)
+            if math.isnan(future) and post == lesson.post:
+                future = 0.0
+            # A state with no known future still has its reward, which may be a disaster.
+            value = sum(map(operator.mul, chances, rewards)) + future
+            if not math.isnan(value):
+                self._cells.observe(self.rows(period, [post])[0].tolist(), value)
+
+    def _parts(self, period: int, state: Hashable) -> tuple[float, float]:
+        """The reward of the best action, and its future: NaN if none is known."""
+        choice, _ = self.best(self.model, period, state)
+        if choice < 0:
+            return 0.0, 0.0
+        reward = self.model.choices(period, state).rewards.item(choice)
+        return reward, self.totals(self.model, period, state).item(choice) - reward
 
 
 class PreDecisionPolicy(_TablePolicy):

@@ -15,7 +15,7 @@ import numpy as np
 from forehedge._core import adp as core
 from forehedge.adp.randomness.draws import Draws, Floats, Integers
 from forehedge.adp.randomness.quantities import Amount, Fixed, Quantity, as_quantity
-from forehedge.arguments import float_vector, number_array
+from forehedge.arguments import float_vector, number_array, real_number
 from forehedge.errors import InputError
 
 MAX_COUNT = 1e9
@@ -161,7 +161,7 @@ class Markov(Quantity):
             1,
         )
         self._reached = reached[:, :-1] / reached[:, -1:]
-        if start not in self._values.tolist():
+        if real_number("start", start) not in self._values.tolist():
             raise InputError(f"start must be one of the values, not {start!r:.40}")
         self._start = self._values.tolist().index(start)
         self._made_of(is_source=True)
@@ -192,8 +192,10 @@ def checked_chances(name: str, given: Any, count: int) -> Floats:
     chances = float_vector(name, given)
     if len(chances) != count:
         raise InputError(f"{name} has {len(chances)} entries for {count} outcomes")
-    if not (chances >= 0).all() or not abs(chances.sum() - 1) <= 1e-6:
-        raise InputError(f"{name} must be at least 0 and sum to 1; the sum is {chances.sum():.8g}")
+    if not ((chances >= 0) & (chances <= 1)).all():
+        raise InputError(f"{name} must each be from 0 to 1")
+    if abs(chances.sum() - 1) > 1e-6:
+        raise InputError(f"{name} must sum to 1; the sum is {chances.sum():.8g}")
     return np.asarray(chances / chances.sum())
 
 

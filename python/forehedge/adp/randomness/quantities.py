@@ -155,6 +155,12 @@ class Parameter(Quantity):
         return self.parts[0].outcomes()
 
 
+def smaller(first: Quantity, second: Quantity) -> Quantity:
+    if isinstance(first, Fixed) and isinstance(second, Fixed):
+        return Fixed(float(np.minimum(first.number, second.number)))
+    return Formula(np.minimum, first, second)
+
+
 def as_quantity(name: str, amount: object) -> Quantity:
     if isinstance(amount, Quantity):
         return amount

@@ -134,7 +134,9 @@ class Series:
         draws = EvenDraws(self.horizon, Batch.of(0, range(_PATHS_FOR_MEANS), is_training=True))
         table = np.empty((self.horizon.periods, len(self)))
         for slot, line in enumerate(self._lines):
-            table[:, slot] = line.values(draws, expected=True).mean(axis=0)
+            values = line.values(draws, expected=True)
+            line.allowed.check(line.name, values.min(), values.max())
+            table[:, slot] = values.mean(axis=0)
         return table
 
     def parameters_given(self, period: int, parameters: Mapping[str, float]) -> Floats:
@@ -142,8 +144,6 @@ class Series:
         return self._given(period, parameters)[0]
 
     def _given(self, period: int, parameters: Mapping[str, float]) -> tuple[Floats, Draws]:
-        if not isinstance(parameters, Mapping):
-            raise InputError(f"parameters must be a dict by name, not {parameters!r:.40}")
         Labels(list(self.parameters), "parameter").positions(parameters)
         draws = Draws(self.horizon, Batch(0, 0, 1, 1, False), np.array([period]))
         row = np.full(len(self), np.nan)

@@ -11,7 +11,7 @@ import numpy as np
 from forehedge.adp.randomness.distributions import pick
 from forehedge.adp.randomness.draws import Draws, Floats, Integers
 from forehedge.adp.randomness.quantities import Quantity
-from forehedge.arguments import float_vector, real_number
+from forehedge.arguments import flag, float_vector, mapping, real_number
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 
@@ -120,7 +120,7 @@ class Sampler(Source):
     ) -> None:
         if not callable(draw):
             raise InputError(f"a Sampler needs a function of (rng, periods), not {draw!r:.40}")
-        self._draw, self.has_memory = draw, not independent
+        self._draw, self.has_memory = draw, not flag("independent", independent)
 
     def __getitem__(self, name: Hashable) -> Quantity:
         return Column(self, name)
@@ -157,8 +157,8 @@ class FromNetwork(Source):
             raise InputError(
                 f"FromNetwork needs a network from fh.read_network, not {network!r:.40}"
             )
-        self._network, self._evidence = network, dict(evidence or {})
-        self._numbers = dict(numbers or {})
+        self._network, self._evidence = network, dict(mapping("evidence", evidence))
+        self._numbers = dict(mapping("numbers", numbers))
 
     def __getitem__(self, variable: str) -> Quantity:
         if variable in self._evidence:

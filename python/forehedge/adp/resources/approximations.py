@@ -14,7 +14,7 @@ from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.levels import By
 from forehedge.adp.resources.slope_policy import Fit, SlopePolicy
 from forehedge.adp.trained import Approximation, Settings
-from forehedge.arguments import real_number, whole_number
+from forehedge.arguments import flag, one_of, real_number, whole_number
 from forehedge.errors import InputError, LimitError
 
 MAX_RIDGE_ENTRIES = 2000
@@ -69,13 +69,10 @@ class PiecewiseLinear(Approximation):
     relax: bool = field(default=False, kw_only=True)
 
     def policy(self, model: Any, settings: Settings) -> SlopePolicy:
-        return SlopePolicy(model, settings, self._fit(), self.relax)
+        return SlopePolicy(model, settings, self._fit(), flag("relax", self.relax))
 
     def _fit(self) -> Fit:
-        if self.method not in ("cave", "leveling", "spar"):
-            raise InputError(
-                f"method must be 'cave', 'leveling' or 'spar', not {self.method!r:.40}"
-            )
+        one_of("method", self.method, ("cave", "leveling", "spar"))
         window = None if self.window is None else real_number("window", self.window, 0, ANY.most)
         return Fit(
             self.by,

@@ -16,7 +16,7 @@ from forehedge.adp.resources.live import Session
 from forehedge.adp.resources.names import spelled
 from forehedge.adp.resources.simulated import replay_trial, run_trials
 from forehedge.adp.rules import Model, Rule
-from forehedge.arguments import real_number, whole_number
+from forehedge.arguments import flag, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.protocol import Outcomes, Policy, Replay, Trials
 
@@ -33,7 +33,8 @@ class StagedModel(Model):
         periods = whole_number("periods", periods, 1, MAX_PERIODS)
         self._horizon = Horizon(periods, whole_number("cycle", cycle, 1, periods))
         self._discount = real_number("discount", discount, 0, 1)
-        self._maximize, self._ongoing, self._name = bool(maximize), bool(ongoing), str(name)
+        self._maximize, self._ongoing = flag("maximize", maximize), flag("ongoing", ongoing)
+        self._name = str(name)
         if self._ongoing and periods < cycle + 2:
             raise InputError(f"an ongoing model needs at least {cycle + 2} periods to learn from")
         self._parameters: dict[str, Parameter] = {}

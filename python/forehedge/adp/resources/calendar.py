@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.adp.randomness.draws import Integers
+from forehedge.arguments import one_of
 from forehedge.errors import InputError
 
 # For each length of period: numpy's unit, how many of those it spans, and the periods in its cycle.
@@ -24,15 +25,22 @@ class Calendar:
 
     @classmethod
     def of(cls, times: NDArray[np.datetime64], length: str | None) -> Calendar:
-        """By default months or weeks if the dates are that far apart, and otherwise days."""
+        """By default the usual gap between dates tells: a month, a week, or else a day."""
+        days = np.unique(times.astype("datetime64[D]"))
+        gaps = np.diff(days).astype(np.int64)
+        usual = float(np.median(gaps)) if gaps.size else 1.0
         if length is None:
-            days = np.unique(times.astype("datetime64[D]"))
-            gaps = np.diff(days).astype(np.int64)
-            shortest = gaps.min(initial=366) if gaps.size else 1
-            length = "month" if shortest >= 28 else "day" if (gaps % 7).any() else "week"
-        if length not in _LENGTHS:
-            raise InputError(f"period must be one of {', '.join(_LENGTHS)}, not {length!r:.40}")
-        return cls(times.min().astype(f"datetime64[{_LENGTHS[length][0]}]"), length)
+            length = "day" if usual < 5 else "week" if usual < 10 else "month"
+            if not (usual < 10 or 27 < usual < 32):
+                raise InputError(
+                    f"the dates are about {usual:g} days apart; say period='day', 'week' or 'month'"
+                )
+        first = times.min().astype(f"datetime64[{_LENGTHS[one_of('period', length, _LENGTHS)][0]}]")
+        if length == "week" and usual >= 5:
+            # Weekly dates sit in the middle of their weeks, so one that is moved stays in its own.
+            weekday = np.bincount((days - first).astype(np.int64) % 7).argmax()
+            first -= np.timedelta64((3 - weekday) % 7, "D")
+        return cls(first, length)
 
     @property
     def cycle(self) -> int:

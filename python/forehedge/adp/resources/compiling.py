@@ -18,7 +18,7 @@ from forehedge.errors import InputError
 from forehedge.labels import Labels
 
 
-def compile_resources(parts: Parts, basics: Basics, whole: bool) -> Form:
+def compile_resources(parts: Parts, basics: Basics, whole: bool | None) -> Form:
     if not parts.resources:
         raise InputError("the model has no resources; add them with model.resource(name)")
     model = Numbered(parts, basics.series)
@@ -45,7 +45,7 @@ def compile_resources(parts: Parts, basics: Basics, whole: bool) -> Form:
         decisions=Labels(list(parts.decisions), "decision"),
         changes=tuple(changes),
         network=_network(model, basics, start, changes) if _is_network(model) else None,
-        make_stage=partial(resource_stage, model, whole),
+        make_stage=partial(resource_stage, model, whole is not False),
         make_sizes=partial(_sizes, model, whole),
         tie_breaks=tie_breaks,
         pipelines=_pipelines(model),
@@ -104,7 +104,7 @@ def _network(model: Numbered, basics: Basics, start: Floats, changes: list[Chang
     )
 
 
-def _sizes(model: Numbered, whole: bool, form: Form) -> tuple[Floats, bool]:
+def _sizes(model: Numbered, whole: bool | None, form: Form) -> tuple[Floats, bool]:
     """A resource's size is the most of its stock, supply, demands and limits, within its capacity.
 
     One that serves no demand is a store, and its size is its capacity.
@@ -132,4 +132,10 @@ def _sizes(model: Numbered, whole: bool, form: Form) -> tuple[Floats, bool]:
     counts = [*form.supplies, *form.amounts, *capacities, *{it.most for it in model.decisions}]
     sample = form.series.full(form.series.paths(Batch.of(0, range(1), is_training=True))[0])
     amounts = np.concatenate([sample[:, counts].ravel(), form.start])
-    return sizes, whole and bool((amounts == np.floor(amounts)).all())
+    fractions = amounts[amounts != np.floor(amounts)]
+    if whole and fractions.size:
+        raise InputError(
+            f"whole=True needs whole stocks, supplies, demands and limits, and one is "
+            f"{fractions[0]:g}; round it with fh.adp.Formula(np.round, …)"
+        )
+    return sizes, whole is not False and not fractions.size

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.linear_planner import LinearPlanner
 from forehedge.adp.resources.policy import StagedPolicy
 from forehedge.adp.trained import Approximation, Arrays, Settings
-from forehedge.arguments import whole_number
+from forehedge.arguments import flag, whole_number
 from forehedge.errors import InputError
 from forehedge.lp.resolving import NoOptimumError, Optimum
 
@@ -44,7 +45,10 @@ class Cuts(Approximation):
 
     def policy(self, model: Any, settings: Settings) -> CutPolicy:
         return CutPolicy(
-            model, settings, whole_number("outcomes", self.outcomes, 1, 10**5), self.relax
+            model,
+            settings,
+            whole_number("outcomes", self.outcomes, 1, 10**5),
+            flag("relax", self.relax),
         )
 
 
@@ -64,7 +68,8 @@ class CutPolicy(StagedPolicy):
     bounds
         After each iteration, a bound that no policy's mean can beat.
     bound_is_proven
-        False if some period's outcomes were sampled, so that the bound is an estimate.
+        False if outcomes were sampled, or come from a history of which some is held out. The bound
+        is then that of the problem as it was trained on.
     """
 
     bounds: list[float]
@@ -75,6 +80,8 @@ class CutPolicy(StagedPolicy):
             raise InputError(f"Cuts need independent periods, but {reason}. Use PiecewiseLinear")
         settings.refuse("cuts are exact, not smoothed", "stepsize", "explore", "double_pass")
         self._most_outcomes, self.bounds = outcomes, []
+        self._source: Floats | None = None
+        """The fingerprint of the model that the cuts came from, if it is another one."""
         # By period: each cut is its height at 0 and then its gradient.
         self._cuts: list[list[Floats]] = [[] for _ in range(model.periods)]
 
@@ -84,7 +91,24 @@ class CutPolicy(StagedPolicy):
 
     @property
     def bound_is_proven(self) -> bool:
-        return all(outcomes.is_complete for outcomes in self._outcomes)
+        cycle, histories = self.form.horizon.cycle, self.form.series.histories
+        is_whole = not any(history.split(cycle)[1] for history in histories)
+        return is_whole and all(outcomes.is_complete for outcomes in self._outcomes)
+
+    @cached_property
+    def _fingerprint(self) -> Floats:
+        """Cuts only bound the very problem that they came from."""
+        form, stage, digest = self.form, self.form.stage, hashlib.sha256()
+        numbers = form.series.full(np.vstack([outcomes.rows for outcomes in self._outcomes]))
+        program, chances = stage.program, [outcomes.chances for outcomes in self._outcomes]
+        for part in (
+            *(numbers[:, slots] for slots in (stage.rewards, stage.lower, stage.upper)),
+            *(program.starts, program.columns, program.coefficients),
+            *(program.row_lower, program.row_upper, [program.offset, form.discount, form.sign]),
+            *(form.start, *chances),
+        ):
+            digest.update(np.asarray(part, np.float32).tobytes())
+        return np.frombuffer(digest.digest(), np.uint8).astype(np.float64)
 
     @cached_property
     def _outcomes(self) -> list[Outcomes]:
@@ -92,7 +116,7 @@ class CutPolicy(StagedPolicy):
         return [outcomes_of(series, at, self._most_outcomes, self.seed) for at in periods]
 
     def _facts(self) -> list[list[str]]:
-        kind = "bound" if self.bound_is_proven else "bound of the sampled problem"
+        kind = "bound" if self.bound_is_proven else "bound of the problem trained on"
         return [*super()._facts(), [kind, f"{self.bound:.8g}"]]
 
     def arrays(self) -> Arrays:
@@ -102,12 +126,16 @@ class CutPolicy(StagedPolicy):
             "cuts": np.array(rows).reshape(-1, 1 + len(self.form.start)),
             "cut_counts": np.array(list(map(len, self._cuts))),
             "bounds": np.array(self.bounds),
+            "source": self._fingerprint if self._source is None else self._source,
         }
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
         self._cuts = list(map(list, np.split(arrays["cuts"], arrays["cut_counts"].cumsum()[:-1])))
-        self.bounds = arrays["bounds"].tolist()
+        if np.array_equal(arrays["source"], self._fingerprint):
+            self.bounds = arrays["bounds"].tolist()
+        else:
+            self._source = arrays["source"]
 
     def slopes(self, period: int, post: Floats, parameters: Mapping[str, float]) -> Floats:
         if not self._cuts[period]:
@@ -121,6 +149,8 @@ class CutPolicy(StagedPolicy):
         return _CutProgram(form, self._cuts, form.value_periods, self.settings.solver)
 
     def learn(self, iterations: range, report: Callable[[], None]) -> None:
+        if self._source is not None:
+            raise InputError("these cuts are for a model with other numbers; train afresh")
         form, periods = self.form, range(self.model.periods)
         program = _CutProgram(form, self._cuts, periods, self.settings.solver)
         for numbers in form.series.batches(iterations, 64):

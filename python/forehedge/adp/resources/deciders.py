@@ -47,7 +47,7 @@ class NetworkDecider(Decider):
 
     def margins(self, period: int, state: Floats, row: Floats) -> tuple[Floats, Floats]:
         moment = period, int(self.levels(row))
-        return self.network.margins(self.rule, moment, state.tolist(), row)[1:]
+        return self.network.margins(self.rule, moment, state.tolist(), row)
 
 
 class LinearDecider(Decider):

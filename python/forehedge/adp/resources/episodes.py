@@ -12,6 +12,7 @@ from forehedge.adp.randomness.series import MAX_SIZE
 from forehedge.adp.resources.amounts import amounts_by_label
 from forehedge.adp.resources.form import Form, Step
 from forehedge.adp.resources.names import State
+from forehedge.arguments import mapping
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 
@@ -68,7 +69,7 @@ def stated(
 ) -> tuple[int, Floats, Floats]:
     """The moment that a user describes. It has no supply or backlog apart from what is stated."""
     period = form.within_horizon(period)
-    row = form.series.row_given(period, parameters or {})
+    row = form.series.row_given(period, mapping("parameters", parameters))
     row[form.supplies] = 0.0
     if demand is None and len(form.demands):
         raise InputError("give this period's demand, as a dict by name; {} if there is none")

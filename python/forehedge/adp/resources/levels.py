@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from forehedge.adp.randomness.distributions import Markov
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.randomness.series import Series
-from forehedge.arguments import float_vector
+from forehedge.arguments import float_vector, is_iterable
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 
@@ -36,7 +36,7 @@ class Index:
             chains = [name for name, it in parameters.items() if isinstance(it.parts[0], Markov)]
             index = cls.of(series, chains)
             return index if len(index) <= _MOST_CHOSEN_UNASKED else cls({})
-        names = [by] if isinstance(by, str) else list(by)
+        names = list(by) if is_iterable(by) and not isinstance(by, str) else [by]
         Labels(list(parameters), "parameter").positions(names)
         if isinstance(by, Mapping):
             return cls({name: np.unique(float_vector(f"by[{name!r}]", by[name])) for name in names})

@@ -14,6 +14,7 @@ from forehedge.lp.resolving import NoOptimumError, Optimum, Resolver
 
 # Solvers leave whole numbers off by up to about this much.
 _ROUNDING = 1e-6
+_UNAVOIDED = ". Policies do not learn to avoid this, so give that constraint a dear way out"
 
 
 class LinearPlanner:
@@ -28,7 +29,7 @@ class LinearPlanner:
         varies = (stage.lower >= 0) | (stage.upper >= 0)
         self._rebounded = np.flatnonzero(varies).astype(np.int32)
         self._integers = np.flatnonzero(stage.program.integer).astype(np.int32)
-        self.resolver = Resolver(self._stacked(), None if solver == "highs" else solver)
+        self.resolver = Resolver(self._stacked(), None if isinstance(solver, str) else solver)
         self._link_periods()
 
     def _stacked(self) -> Program:
@@ -98,7 +99,10 @@ class LinearPlanner:
             if whole and not _are_whole(optimum.values[self._integers]) and self._can_be_whole():
                 return self.resolver.solve_whole(self._integers)
         except NoOptimumError as cause:
-            raise NoOptimumError(f"period {period} is {cause}", cause.is_unbounded) from None
+            advice = _UNAVOIDED if period and not cause.is_unbounded else ""
+            raise NoOptimumError(
+                f"period {period} is {cause}{advice}", cause.is_unbounded
+            ) from None
         return optimum
 
     def _can_be_whole(self) -> bool:

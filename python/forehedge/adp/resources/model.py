@@ -17,7 +17,7 @@ from forehedge.adp.resources.compiling import compile_resources
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.names import Decision
 from forehedge.adp.resources.parts import Demand, Effect, Limit, Parts, Resource
-from forehedge.arguments import real_number, whole_number
+from forehedge.arguments import flag, mapping, one_of, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 
@@ -39,7 +39,8 @@ class ResourceModel(StagedModel):
     maximize
         False reports totals as costs.
     whole
-        Decide in whole units, as long as stocks, supplies, demands and limits are whole.
+        Whether decisions are in whole units. By default they are if all stocks, supplies, demands
+        and limits are; True refuses a model in which they are not.
     cycle
         Seasons repeat after this many periods: 7 for days of the week.
     ongoing
@@ -52,13 +53,13 @@ class ResourceModel(StagedModel):
         *,
         discount: float = 1.0,
         maximize: bool = True,
-        whole: bool = True,
+        whole: bool | None = None,
         cycle: int = 1,
         ongoing: bool = False,
         name: str = "Resource model",
     ) -> None:
         super().__init__(periods, discount, maximize, cycle, ongoing, name)
-        self._whole = bool(whole)
+        self._whole = None if whole is None else flag("whole", whole)
         self._resources: dict[Hashable, Resource] = {}
         self._demands: dict[Hashable, Demand] = {}
         self._decisions: dict[Decision, Effect] = {}
@@ -100,7 +101,7 @@ class ResourceModel(StagedModel):
         supply
             Arrives in each period, before the decision.
         capacity
-            The most that may be carried into the next period.
+            The most that may be carried into the next period, what arrives for it included.
         arriving
             Already under way at the start: units by the period of their arrival.
         tie_break
@@ -115,7 +116,7 @@ class ResourceModel(StagedModel):
                 whole_number("a period of arrival", period, 1, MAX_PERIODS): real_number(
                     f"an arrival of {name!r}", units, 0, MAX_SIZE
                 )
-                for period, units in dict(arriving or {}).items()
+                for period, units in mapping("arriving", arriving).items()
             },
             real_number("tie_break", tie_break, -MAX_SIZE, MAX_SIZE),
         )
@@ -130,8 +131,7 @@ class ResourceModel(StagedModel):
     ) -> None:
         """Add a kind of demand. `penalty` is paid for each unit that a period leaves unmet."""
         self._check_new("demand", name, self._demands)
-        if unmet not in ("lost", "backlog", "forbidden"):
-            raise InputError(f"unmet must be 'lost', 'backlog' or 'forbidden', not {unmet!r:.40}")
+        one_of("unmet", unmet, ("lost", "backlog", "forbidden"))
         self._demands[name] = Demand(
             _count(f"the demand {name!r}", amount), unmet, _known("the penalty", penalty)
         )
@@ -221,7 +221,9 @@ class ResourceModel(StagedModel):
     ) -> Decision:
         """Let a unit leave. Reports count it as waste; for a sale say `is_waste=False`."""
         _check_known("resource", resource, self._resources)
-        effect = Effect(resource, None, 1, *_terms(reward, cost, most), is_waste=bool(is_waste))
+        effect = Effect(
+            resource, None, 1, *_terms(reward, cost, most), is_waste=flag("is_waste", is_waste)
+        )
         return self._add(Decision("discard", resource, None, None, name), effect)
 
     def change(self, resource: Hashable, becomes: Hashable, *, probability: float) -> None:
@@ -292,7 +294,8 @@ def _check_known(noun: str, name: Hashable, known: Mapping[Any, object]) -> None
 
 def _count(name: str, amount: Amount) -> Quantity:
     quantity = as_quantity(name, amount)
-    return Formula(np.maximum, quantity, 0) if isinstance(quantity, Normal) else quantity
+    has_normal = any(isinstance(part, Normal) for part in quantity.walk())
+    return Formula(np.maximum, quantity, 0) if has_normal else quantity
 
 
 def _known(name: str, amount: Amount) -> Quantity:

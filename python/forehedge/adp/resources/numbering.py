@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from forehedge.adp.randomness.quantities import smaller
 from forehedge.adp.randomness.series import BOUND, COUNT, LIMIT, Series
 from forehedge.adp.resources.names import Backlog, Decision, InTransit, spelled
 from forehedge.adp.resources.parts import Effect, Parts
@@ -87,14 +88,17 @@ class Numbered:
 
     def _decision(self, decision: Decision, effect: Effect) -> DecisionSlots:
         target = None if effect.target is None else self._entry(effect.target, effect.takes)
-        words = str(decision)
+        words, most = str(decision), effect.most
+        if effect.takes > 1 and effect.target is not None:
+            # Nothing can turn units away once they are under way.
+            most = smaller(most, self.parts.resources[effect.target].capacity)
         return DecisionSlots(
             None if effect.source is None else self.entries.position(effect.source),
             None if effect.takes else target,
             target if effect.takes else None,
             None if decision.demand is None else self.demand_labels.position(decision.demand),
             self.series.slot(f"the reward of '{words}'", effect.reward),
-            self.series.slot(f"the limit on '{words}'", effect.most, LIMIT),
+            self.series.slot(f"the limit on '{words}'", most, LIMIT),
             effect.is_waste,
         )
 

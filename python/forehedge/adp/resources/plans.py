@@ -67,7 +67,10 @@ class Plan(Displayed, Mapping[Any, float]):
 
     def marginal_values(self, side: str = "more") -> dict[Hashable, float]:
         """What one "more" unit of each resource would gain today, the future included, or what one
-        "less" would lose. It is infinite where the period would become infeasible."""
+        "less" would lose. It is infinite where the period would become infeasible.
+
+        If the stage is not a network, these are the derivatives of its relaxation.
+        """
         if side not in ("less", "more"):
             raise InputError(f"side must be 'more' or 'less', not {side!r:.40}")
         values = self._sides()[side == "more"] + 0.0

@@ -18,7 +18,7 @@ from forehedge.adp.resources.live import Session, period_number
 from forehedge.adp.resources.names import spelled
 from forehedge.adp.resources.plans import Plan
 from forehedge.adp.trained import Settings, TrainedPolicy
-from forehedge.arguments import real_number
+from forehedge.arguments import mapping, real_number
 from forehedge.errors import InputError
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class StagedPolicy(TrainedPolicy):
         stock names is valued too.
         """
         form, post = self.form, self._stock(stock)
-        slopes = self.slopes(self._value_period(period), post, parameters or {})
+        slopes = self.slopes(self._value_period(period), post, mapping("parameters", parameters))
         count = len(form.supplies) or len(post)
         named = stock if isinstance(stock, Mapping) else ()
         return {
@@ -110,7 +110,7 @@ class StagedPolicy(TrainedPolicy):
         """
         form, base, at = self.form, self._stock(stock), self._value_period(period)
         if resources is None:
-            first = self.slopes(at, np.maximum(form.floor, 0), parameters or {})
+            first = self.slopes(at, np.maximum(form.floor, 0), mapping("parameters", parameters))
             entries = np.sort(np.argsort(-np.abs(first), kind="stable")[:_MOST_PLOTTED]).tolist()
         else:
             is_one = resources in form.entries or not isinstance(resources, Iterable)
@@ -122,7 +122,9 @@ class StagedPolicy(TrainedPolicy):
             amounts = lowest + np.linspace(0, span, 200)
             amounts = np.unique(amounts.round()) if are_whole else amounts
             posts = (np.where(np.arange(len(base)) == entry, each, base) for each in amounts)
-            slopes = [self.slopes(at, post, parameters or {})[entry] for post in posts]
+            slopes = [
+                self.slopes(at, post, mapping("parameters", parameters))[entry] for post in posts
+            ]
             lines[spelled(form.entries.names[entry])] = amounts, np.array(slopes)
         return plot_margins(lines, period_number(self.model.calendar, period), ax)
 

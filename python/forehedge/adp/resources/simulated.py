@@ -101,8 +101,9 @@ def _notes(form: Form, has_hindsight: bool) -> tuple[str, ...]:
     for history in form.series.histories:
         earlier, later = history.split(form.horizon.cycle)
         notes.append(
-            f"Scored on the {later:,} periods after the {earlier:,} that were trained on; "
-            "the intervals cover only where in those a path starts."
+            f"Scored on the {later:,} periods after the {earlier:,} that were trained on, in a "
+            f"loop. That makes {later // form.horizon.cycle:,} different paths, and the intervals "
+            "cover only which is drawn."
             if later
             else "Scored on the same history that was trained on; expect less in use."
         )

@@ -20,10 +20,14 @@ from forehedge.adp.trained import Arrays, Settings
 from forehedge.errors import InputError, LimitError
 
 MAX_FUNCTIONS = 20_000_000
-_FIRST_WINDOW = 0.5
+
 # After this many observations, the stepsize and the window have both halved.
 _PATIENCE = 10.0
 _GRAINS = 256
+# One for each side, which is what a linear program needs.
+_SWEEPS = 2
+# Forward passes carry news back through about this many periods before their steps grow small.
+_REACH = 16
 # About a fifth of a second's work, in decisions times periods.
 _WORK_BETWEEN_REPORTS = 2_000_000
 
@@ -50,13 +54,13 @@ class SlopePolicy(StagedPolicy):
         self._index = Index.of(form.series, fit.by)
         self._weights = fit.weights(form) if fit.weights else None
         if not self._is_network(form):
-            settings.refuse(
-                "the stages are linear programs, not networks", "explore", "double_pass"
-            )
+            settings.refuse("the stages are linear programs, not networks", "explore")
         self._windows = self._first_windows()
-        # The double pass follows a unit through one function, and a line gains nothing from sums.
-        is_separate = self._weights is not None or settings.double_pass or fit.piecewise is None
-        self._onward = {} if is_separate else form.pipelines
+        # A line gains nothing from running sums.
+        self._onward = {} if self._weights is not None or fit.piecewise is None else form.pipelines
+        self._carry_back, self._sweeps = settings.double_pass or 0.0, 0
+        if settings.double_pass is None and model.periods > _REACH:
+            self._carry_back, self._sweeps = 1 - _REACH / model.periods, _SWEEPS
         count = model.periods * len(self._index) * len(self._windows)
         if count > MAX_FUNCTIONS:
             raise LimitError(
@@ -71,14 +75,15 @@ class SlopePolicy(StagedPolicy):
     def _is_network(self, form: Form) -> bool:
         return form.network is not None and self._weights is None and self.settings.solver is None
 
-    def _first_windows(self) -> list[tuple[float, float]]:
+    def _first_windows(self) -> list[tuple[float, float, float]]:
         sizes, are_whole = self.form.sizes
         sizes = sizes if self._weights is None else (self._weights * sizes).max(axis=1)
         # Powers of 2, so that breakpoints which should coincide do.
         grains = np.ones(len(sizes)) if are_whole else np.ldexp(1, np.frexp(sizes / _GRAINS)[1] - 1)
         given = self._fit.window
-        firsts = _FIRST_WINDOW * sizes if given is None else np.full(len(sizes), given)
-        return list(zip(firsts.tolist(), grains.tolist(), strict=True))
+        firsts = sizes if given is None else np.full(len(sizes), given)
+        shares = [float(given is None)] * len(sizes)
+        return list(zip(firsts.tolist(), shares, grains.tolist(), strict=True))
 
     def _make_values(self, starts: Floats, slopes: Floats, memories: Floats) -> None:
         piecewise = self._fit.piecewise
@@ -133,16 +138,16 @@ class SlopePolicy(StagedPolicy):
                 report()
                 continue
             for index, path in enumerate(paths):
-                self._rewards.append(program.learn(batch.only(index), path))
+                carry_back = None if numbers[index] < self._sweeps else self._carry_back
+                self._rewards.append(program.learn(batch.only(index), path, carry_back))
                 report()
 
     def _learn_in_network(self, batch: Batch, paths: Floats) -> None:
         assert self.form.network is not None
         fields = batch, paths.ravel(), self._index.levels(self.form.series, paths).ravel()
-        rewards, settings = np.full(batch.size, np.nan), self.settings
+        rewards = np.full(batch.size, np.nan)
+        manner = self._carry_back, self._sweeps, self.settings.explore or 0
         try:
-            self.form.network.train(
-                self._functions.values, fields, settings.double_pass, settings.explore or 0, rewards
-            )
+            self.form.network.train(self._functions.values, fields, manner, rewards)
         finally:
             self._rewards += rewards[~np.isnan(rewards)].tolist()

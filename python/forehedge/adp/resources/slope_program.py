@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,17 @@ from forehedge.adp.resources.linear_planner import LinearPlanner
 
 # The nudges of several entries can end up in one.
 _NUDGES_ROUNDED_AWAY = 200
+_TILT = 1e-4
+
+
+class _Visit(NamedTuple):
+    """One period of a training path."""
+
+    state: Floats
+    nudges: Floats
+    margins: Floats
+    post: Floats
+    changed: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +61,20 @@ class Functions:
             here[entry] += here[later]
         return here if self.weights is None else here @ self.weights
 
-    def learn(self, period: int, level: int, post: Floats, margins: Floats, sides: Floats) -> None:
-        """Learn from marginal values: left ones where `sides` is negative, and else right ones."""
+    def learn(
+        self, period: int, level: int, post: Floats, margins: Floats, sides: Floats
+    ) -> Floats:
+        """Learn from marginal values: left ones where `sides` is negative, and else right ones.
+
+        Returns each function's error.
+        """
         if self.weights is not None:
             margins, sides = (self._unmixing * margins).sum(axis=1), sides[:1]
         # What is at its floor was nudged up. In a pipeline that also serves as its left side.
         left = np.where(sides < 0, margins, np.nan)
         right = np.where((sides > 0) | (self._amounts(post) == 0), margins, np.nan)
-        self.values.learn(period, level, self._amounts(post), left, right)
+        errors = self.values.learn(period, level, self._amounts(post), left, right)
+        return np.where(np.isnan(right), *errors)
 
     @cached_property
     def _unmixing(self) -> Floats:
@@ -99,29 +116,56 @@ class SlopeProgram(LinearDecider):
         )
         self._planner.load(state, row)
         resolver.set_bounds(self._segments, np.zeros(len(widths)), widths)
-        resolver.set_costs(self._segments, self.form.discount * slopes)
+        self._rewards = self.form.discount * slopes
+        resolver.set_costs(self._segments, self._rewards)
         return self._planner
 
-    def learn(self, batch: Batch, path: Floats) -> float:
-        """The forward pass. One solve gives one side's derivatives, so paths take turns."""
-        form, episode, levels = self.form, Episode(self.form, batch, path), self._levels(path)
-        sides, post = np.full(len(form.start), 1.0 - 2 * (batch.first % 2)), form.start
+    def learn(self, batch: Batch, path: Floats, carry_back: float | None) -> float:
+        """One iteration, as in Rust's `Trainer`; a sweep has no `carry_back`.
+
+        A solve gives one side's derivatives, so paths take turns, starting on the right.
+        """
+        form, episode = self.form, Episode(self.form, batch, path)
+        sides = np.full(len(form.start), 1.0 - 2 * (batch.first % 2))
         if self._functions.weights is None:
             # More backlog works like less stock, and nudges that all push one way do not interfere.
             sides[form.n_holdings :] *= -1
-        rounding = _NUDGES_ROUNDED_AWAY * float(self.nudge.min())
+        rounding, visits = _NUDGES_ROUNDED_AWAY * float(self.nudge.min()), []
         self.begin(0)
         while not episode.is_over:
             period, state, row = episode.moment
             nudges = np.where(state > form.floor, sides, 1.0) * (period > 0)
             planner = self.loaded(period, state, row)
             optimum = self.nudged(planner, period, state, nudges)
-            if period > 0:
-                margins = optimum.reduced_costs[form.stage.before]
-                if form.changes:
-                    margins = form.changer.pull_back(post, episode.changed, margins)[1]
-                self._functions.learn(period - 1, int(levels[period - 1]), post, margins, sides)
             step = planner.step(optimum, rounding)
-            post = step.post
             episode.advance(step)
+            margins = optimum.reduced_costs[form.stage.before]
+            visits.append(_Visit(state, nudges, margins, step.post, episode.changed))
+
+        self._go_back(visits, path, sides, carry_back)
         return episode.reward
+
+    def _go_back(
+        self, visits: list[_Visit], path: Floats, sides: Floats, carry: float | None
+    ) -> None:
+        margins, levels = visits[-1].margins, self._levels(path).tolist()
+        for period, visit in reversed(list(enumerate(visits[:-1]))):
+            seen = self.form.changer.pull_back(visit.post, visit.changed, margins)[1]
+            # The stage is loaded with its functions as they were, before they learn.
+            planner = self.loaded(period, visit.state, path[period]) if carry and period else None
+            errors = self._functions.learn(period, levels[period], visit.post, seen, sides)
+            margins = visit.margins
+            if carry is None:
+                fresh = self.loaded(period, visit.state, path[period])
+                optimum = self.nudged(fresh, period, visit.state, visit.nudges)
+                margins = optimum.reduced_costs[self.form.stage.before]
+            elif planner is not None:
+                # Too small a tilt to move the decision shows which functions each unit reaches.
+                tilt = _TILT * self.form.discount * errors.repeat(self._functions.most_segments)
+                planner.resolver.set_costs(self._segments, self._rewards + tilt)
+                tilted = self.nudged(planner, period, visit.state, visit.nudges).reduced_costs
+                change = (tilted[self.form.stage.before] - margins) / _TILT
+                # Where the dual is not unique, the two solves can differ by more than any tilt.
+                margins = margins + carry * np.where(
+                    abs(change) <= 2 * abs(errors).sum(), change, 0
+                )

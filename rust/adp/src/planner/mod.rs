@@ -5,14 +5,16 @@
 
 mod arcs;
 mod layout;
+mod responses;
 
 use forehedge_assignment::network::Network;
 use forehedge_runtime::{Error, Result, Stop};
 
-use crate::margins::{Response, Search, Shift};
+use crate::margins::Search;
 use crate::model::{Day, Model, Place, Unmet};
 use crate::values::Future;
 use layout::Layout;
+pub use responses::Responses;
 
 /// The capacity of an arc that could close a cycle without one. Only an unbounded plan nears it.
 const VAST: f64 = 1e18;
@@ -120,22 +122,6 @@ impl<'m> Planner<'m> {
         tally
     }
 
-    /// How a one-period plan would respond to one unit more, and one less, of each entry.
-    /// Their shifts are only complete if the values have no pipelines.
-    pub fn responses(&mut self) -> impl Iterator<Item = (Response, Response)> + '_ {
-        let (value_arcs, holdings) = (&self.value_arcs, self.model.n_holdings());
-        let shift = |arc: usize, rises: bool| {
-            let entry = value_arcs.partition_point(|&end| end <= arc).checked_sub(1)?;
-            Some(Shift { entry, rises })
-        };
-        self.search.run(&self.network, self.supplies.len(), shift);
-        let search = &self.search;
-        self.layout.node_of_entry.iter().enumerate().map(move |(entry, &node)| {
-            let (out, back) = (search.outward[node], search.inward[node]);
-            if entry < holdings { (out, back) } else { (back, out) }
-        })
-    }
-
     fn check_bounded(&self, period: usize) -> Result<()> {
         let arcs = &self.network.arcs()[self.supplies.len()..];
         if let Some(arc) = arcs.iter().find(|arc| arc.capacity == VAST && arc.flow > VAST / 2.0) {
@@ -162,12 +148,13 @@ impl<'m> Planner<'m> {
         let ((later, node), amount) = (self.locate(node), arc.flow);
         let cause = match self.layout.hubs.iter().find(|hub| hub.node == node) {
             Some(hub) => format!(
-                "demand {} must be met and is {amount} short. Add a way to buy, or let it be lost",
+                "demand {} must be met and is {amount} short. Policies do not learn to avoid \
+                 this, so add a dear way out: serve(None, demand, cost=…)",
                 self.model.demands[hub.demand].name
             ),
             None => format!(
-                "{amount} of {} have nowhere to go within the limits and capacities. Add a hold or \
-                 a discard",
+                "{amount} of {} have nowhere to go within the limits and capacities. Policies do \
+                 not learn to avoid this, so add a discard with no limit",
                 self.holding_at(node)
             ),
         };

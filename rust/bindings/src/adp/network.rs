@@ -4,7 +4,7 @@ use forehedge_adp::model::{Decision, Demand, Model, Paths, Place, Resource, Slot
 use forehedge_adp::planner::Planner;
 use forehedge_adp::playing::{self, Rule};
 use forehedge_adp::training::Trainer;
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::Floats;
@@ -95,22 +95,23 @@ impl Network {
     }
 
     /// Writes each path's reward to `curve` as it ends, so that an interruption loses none.
+    /// `manner` is the share of surprises carried back, the first paths that sweep, and exploration.
     fn train(
         &self,
         py: Python<'_>,
         values: &mut Values,
         paths: PathFields,
-        is_double_pass: bool,
-        explore: f64,
+        manner: (f64, u64, f64),
         mut curve: PyReadwriteArray1<f64>,
     ) -> Outcome<()> {
         let (paths, values) = (paths.paths()?, &mut values.0);
+        let (carry_back, sweeps, explore) = manner;
         let curve = curve.as_slice_mut().map_err(PyErr::from)?;
         interruptible(py, |stop| {
-            let mut trainer = Trainer::new(&self.0, is_double_pass, explore);
+            let mut trainer = Trainer::new(&self.0, carry_back, explore);
             for (trial, reward) in paths.trials.numbers().zip(curve) {
                 stop.check()?;
-                *reward = trainer.follow(values, paths.of_trial(trial), stop)?;
+                *reward = trainer.follow(values, paths.of_trial(trial), trial < sweeps, stop)?;
             }
             Ok(())
         })
@@ -148,7 +149,7 @@ impl Network {
         Ok((amounts.into_pyarray(py), post.into_pyarray(py), tally.reward, tally.lost, tally.waste))
     }
 
-    /// The optimum of a stage, and the left and right marginal value of each entry.
+    /// The left and right marginal value of each entry.
     fn margins<'py>(
         &self,
         py: Python<'py>,
@@ -156,14 +157,16 @@ impl Network {
         moment: (usize, usize),
         state: Vec<f64>,
         series: PyReadonlyArray1<f64>,
-    ) -> Outcome<(f64, Floats<'py>, Floats<'py>)> {
+    ) -> Outcome<(Floats<'py>, Floats<'py>)> {
         let (rule, day) = (rule.rule()?, self.0.day(row_major(&series)?));
-        let (optimum, responses) = interruptible(py, |stop| {
+        let (mut responses, mut margins) = Default::default();
+        interruptible(py, |stop| {
             let mut planner = Planner::new(&self.0);
             rule.plan(&mut planner, moment, &state, day, stop)?;
-            Ok((planner.objective(), Vec::from_iter(planner.responses())))
+            planner.find_responses(&mut responses);
+            planner.margins(&responses, None, &mut margins);
+            Ok(())
         })?;
-        let left = PyArray1::from_iter(py, responses.iter().map(|(_, less)| -less.gain));
-        Ok((optimum, left, PyArray1::from_iter(py, responses.iter().map(|(more, _)| more.gain))))
+        Ok((margins.left.into_pyarray(py), margins.right.into_pyarray(py)))
     }
 }

@@ -11,7 +11,7 @@ use super::{Floats, stepsize};
 use crate::arrays::row_major;
 use crate::calls::Outcome;
 
-type EntryFields = (Vec<(f64, f64)>, Vec<(usize, usize)>);
+type EntryFields = (Vec<(f64, f64, f64)>, Vec<(usize, usize)>);
 
 #[pyclass]
 pub struct Values(pub values::Values);
@@ -22,7 +22,7 @@ impl Values {
     const FIELDS: usize = Memory::FIELDS;
 
     /// `starts` and `slopes` list the segments of all functions; each function begins at a start of 0.
-    /// `entries` holds each one's first window and grain, and the links of the pipelines.
+    /// `entries` holds each one's window, and the links of the pipelines.
     /// `piecewise` says whether to project, the most segments, and the narrowing.
     #[new]
     fn new(
@@ -54,7 +54,7 @@ impl Values {
             functions,
             memories: memories.collect(),
             levels,
-            windows: windows.into_iter().map(|(first, grain)| Window { first, grain }).collect(),
+            windows: windows.into_iter().map(|(first, share, grain)| Window { first, share, grain }).collect(),
             links,
             onward,
             shape,
@@ -72,18 +72,18 @@ impl Values {
         )
     }
 
+    /// Returns the errors of the left and of the right slopes.
     fn learn(
         &mut self,
         period: usize,
         level: usize,
         post: PyReadonlyArray1<f64>,
         left: PyReadonlyArray1<f64>,
-        right: PyReadonlyArray1<f64>,
-    ) -> Outcome<()> {
+        right: PyReadonlyArray1<f64>) -> Outcome<(Vec<f64>, Vec<f64>)> {
         let slopes =
             Slopes { left: row_major(&left)?.to_vec(), right: row_major(&right)?.to_vec() };
-        self.0.learn(period, level, row_major(&post)?, &slopes);
-        Ok(())
+        let errors = self.0.learn(period, level, row_major(&post)?, &slopes);
+        Ok((errors.left, errors.right))
     }
 
     /// The widths and slopes of each function's segments, padded to `most` with empty ones.
