@@ -25,7 +25,7 @@ HARDER = {
     "random-graph": lambda: (models.random_graph(100, 280, 2, seed=3), {}),
     "random-bayesian": lambda: models.random_bayesian(160, 29, seed=4),
 }
-# No setting of the engine was chosen with these.
+# No setting of the samplers was chosen with these.
 UNSEEN = {
     "cube": lambda: (models.lattice((5, 5, 8), 1.2, seed=7), {}),
     "strip": lambda: (models.lattice((19, 70), 1.5, seed=8), {}),
