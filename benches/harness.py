@@ -82,10 +82,10 @@ def _serve(
     try:
         instances = make_instances()
         calls = [contender(instance) for instance in instances]
-        _reset_peak()
-        resident = _megabytes("VmRSS")
+        reset_peak()
+        resident = megabytes("VmRSS")
         results, first_times = zip(*map(_timed, calls), strict=True)
-        peak = _megabytes("VmHWM") - resident
+        peak = megabytes("VmHWM") - resident
         # The first pass warms caches and compilers. It counts only if it used up the time.
         slow = min(first_times) > seconds
         typical = first_times if slow else _median_times(calls, seconds)
@@ -109,12 +109,12 @@ def _median_times(calls: Sequence[Callable[[], Any]], seconds: float) -> list[fl
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def _reset_peak() -> None:
+def reset_peak() -> None:
     if Path("/proc/self/clear_refs").exists():
         Path("/proc/self/clear_refs").write_text("5")
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
     status = Path("/proc/self/status")
     found = re.search(rf"{field}:\s*(\d+)", status.read_text()) if status.exists() else None
     return int(found[1]) / 1024 if found else float("nan")

@@ -317,23 +317,23 @@ for area, problem, rules in (
     (dispatch, city(SMALL), {"Nearest": {}, "Batched": {}}),
 ):
     for name, arguments in rules.items():
+        kind = getattr(area, name)
         case(f"{area.__name__.rpartition('.')[2]}.{name}")(
-            lambda n, f=getattr(area, name), p=problem, a=arguments: use(f, on(p), **a)
+            lambda n, f=kind, p=problem, a=arguments: use(f, on(p), **a)
         )
 
-for area, rule, known, name, observation in (
-    (matching, matching.Greedy(), {"resources": 2}, "weights", [1, 2]),
-    (secretary, secretary.Classical(), {"arrivals": 9}, "value", 3),
-    (forest, forest.Classical(), {"vertices": 3, "arrivals": 9}, "edge", (0, 1, 2)),
-    (budgets, budgets.Balance(), {"budgets": [5, 5]}, "bids", [1, 2]),
-    (rental, rental.BreakEven(), {"price": 5}, "day", None),
-    (scheduling, scheduling.Dispatch(), {"machines": 2, "prediction": [1, 2]}, "machine", 0),
-    (caching, caching.LRU(), {"size": 2}, "page", "home"),
+for area, rule, known, observation in (
+    (matching, matching.Greedy(), {"resources": 2}, [1, 2]),
+    (secretary, secretary.Classical(), {"arrivals": 9}, 3),
+    (forest, forest.Classical(), {"vertices": 3, "arrivals": 9}, (0, 1, 2)),
+    (budgets, budgets.Balance(), {"budgets": [5, 5]}, [1, 2]),
+    (rental, rental.BreakEven(), {"price": 5}, None),
+    (scheduling, scheduling.Dispatch(), {"machines": 2, "prediction": [1, 2]}, 0),
+    (caching, caching.LRU(), {"size": 2}, "home"),
     (
         dispatch,
         dispatch.Nearest(),
         {"patience": 9},
-        "observation",
         dispatch.Request("r", 0, (1, 2)),
     ),
 ):
@@ -342,8 +342,8 @@ for area, rule, known, name, observation in (
         lambda n, f=area.Setting, r=rule, k=known, o=observation: use(f, offering(r, o), **k)
     )
     case(f"{prefix}.Session.offer")(
-        lambda n, f=area.Setting, r=rule, k=known, o={name: observation}: use(
-            r.start(f(**k), 0).offer, **o
+        lambda n, f=area.Setting, r=rule, k=known, o=observation: use(
+            lambda seen: r.start(f(**k), 0).offer(seen), seen=o
         )
     )
 for event in (dispatch.Request, dispatch.Worker):
@@ -505,7 +505,7 @@ case("adp.Information")(
 
 
 def dated(n, **columns):
-    days = np.datetime64("2026-01-05") + np.arange(n + 20) * 730 // (n + 20) * 7
+    days = np.datetime64("2026-01-05") + np.arange(n + 20) % 100 * 7
     return {"date": days} | {name: np.resize(cells, n + 20) for name, cells in columns.items()}
 
 
@@ -524,7 +524,9 @@ case("adp.fleet", 10**4, "rows")(
 
 @cache
 def learner():
-    return warmstart.Learner().fit(warmstart.examples.knapsack(20), validate=False)
+    return warmstart.Learner(strategy=warmstart.Fix()).fit(
+        warmstart.examples.knapsack(20), validate=False
+    )
 
 
 def knapsack(n):

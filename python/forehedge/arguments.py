@@ -39,6 +39,12 @@ def real_number(
     raise InputError(f"{name} must be a finite number{bounds}, not {value!r}")
 
 
+def limit_or_none(name: str, value: object) -> float:
+    """A limit of at least 0. None, like infinity, is no limit."""
+    is_unlimited = value is None or (isinstance(value, float | np.floating) and value == math.inf)
+    return math.inf if is_unlimited else real_number(name, value, 0)
+
+
 def flag(name: str, value: object) -> bool:
     """Text such as "false" would count as true, so only booleans, 0 and 1 pass."""
     if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):

@@ -57,7 +57,10 @@ class Labels:
             raise InputError(f"the names of {self.noun}s must be hashable, like text") from cause
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, Hashable) and name in self._positions
+        try:
+            return name in self._positions
+        except TypeError:
+            return False
 
     def position(self, name: Hashable) -> int:
         return self.positions([name])[0]

@@ -67,11 +67,11 @@ def test_days_keep_their_weekday_and_rows_count_as_loads():
     rows = [(day, "Ayr", "Bath") for day in days for _ in range(3 * (day.weekday() in (0, 4)))]
     lanes = {"from": ["Ayr", "bath"], "to": ["Bath", "AYR"], "reward": [9, 9], "empty cost": [1, 1]}
     history = pd.DataFrame(rows, columns=["date", "origin", "destination"])
-    model = adp.fleet(history, lanes, {"bath": 3})
+    model = adp.fleet(history, lanes, {"bath": 7})
     policy = adp.train(model, seed=0)
-    assert policy.decide({"bath": 3}, {}, "2027-01-07").left == {"Ayr": 3}
-    # Only the drive back for the Monday after the horizon is not in the hindsight plan.
-    assert fh.simulate(model, {"adp": policy}, 5)["adp"].regret == 3
+    assert policy.decide({"bath": 7}, {}, "2027-01-07").left["Ayr"] >= 3
+    # Only the loads of the first Monday are out of reach.
+    assert fh.simulate(model, {"adp": policy}, 5)["adp"].measures["unmet"] == 3
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import assignment as core
-from forehedge.arguments import number_array, real_number, whole_number
+from forehedge.arguments import flag, is_iterable, number_array, real_number, whole_number
 from forehedge.assignment.costs import as_floats, readable, with_unmatched
 from forehedge.assignment.results import Assignment, infeasible
 from forehedge.errors import InputError
@@ -87,18 +87,18 @@ def assign_batch(
         unmatched = leaving.item()
     threads = None if threads is None else whole_number("threads", threads, 1)
     try:
-        fields = core.assign_batch(entries, shapes, bool(maximize), unmatched, threads)
+        fields = core.assign_batch(entries, shapes, flag("maximize", maximize), unmatched, threads)
     except core.NoFullMatching as crowded:
         cure = f"this is problem {crowded.args[3]}; pass unmatched= to let rows be left out"
         raise infeasible(crowded, None, None, cure) from None
-    return Batch(fields, shapes, bool(maximize))
+    return Batch(fields, shapes, flag("maximize", maximize))
 
 
 def _flattened(stack: Any) -> tuple[NDArray[Any], NDArray[np.uintp]]:
     if type(stack) is np.ndarray and stack.ndim == 3:
         shapes = np.tile(np.array(stack.shape[1:], np.uintp), (len(stack), 1))
         return readable(number_array("stack", stack).ravel()), shapes
-    if not hasattr(stack, "__iter__"):
+    if not is_iterable(stack):
         raise InputError(f"stack must be a 3-D array or a list of matrices, not {stack!r:.40}")
     matrices = [_dense(f"problem {index}", matrix) for index, matrix in enumerate(stack)]
     if any(matrix.dtype.kind == "f" for matrix in matrices):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import assignment as core
+from forehedge.arguments import flag, limit_or_none
 from forehedge.assignment.costs import by_label, for_core
 from forehedge.assignment.results import Names, amount, listed, named
 from forehedge.display import Display, Displayed
@@ -111,7 +112,9 @@ def transport(
     limits, limit_values = _limits(limit, matrix)
     entries = for_core(matrix.values)
     try:
-        rows, cols, moved, *prices = core.transport(entries, supply, demand, limits, bool(maximize))
+        rows, cols, moved, *prices = core.transport(
+            entries, supply, demand, limits, flag("maximize", maximize)
+        )
     except core.NoFullMatching as short:
         raise _shortfall(short, matrix) from None
 
@@ -131,7 +134,7 @@ def transport(
         amounts,
         row_prices,
         col_prices,
-        bool(maximize),
+        flag("maximize", maximize),
         is_sparse,
         matrix.rows,
         matrix.cols,
@@ -150,7 +153,7 @@ def _amounts(name: str, values: NDArray[Any], most: float) -> NDArray[np.float64
 def _limits(limit: Any, costs: Matrix) -> tuple[float | _Costs, NDArray[np.float64]]:
     """The limits for the core, and their values."""
     if limit is None or isinstance(limit, int | float | np.number):
-        value = _amounts("limit", np.array(math.inf if limit is None else float(limit)), math.inf)
+        value = _amounts("limit", np.array(limit_or_none("limit", limit)), math.inf)
         return float(value), value
     table = as_matrix("limit", limit)
     for given, expected in ((table.rows, costs.rows), (table.cols, costs.cols)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from forehedge._core import assignment as core
-from forehedge.arguments import real_number
+from forehedge.arguments import flag, real_number
 from forehedge.assignment.results import Assignment, infeasible
 from forehedge.labels import Labels
 
@@ -38,7 +38,7 @@ class Incremental:
         capacities: Any = None,
     ) -> None:
         self._labels = Labels(n_cols, "column")
-        self._maximize = bool(maximize)
+        self._maximize = flag("maximize", maximize)
         self._unmatched = None if unmatched is None else real_number("unmatched", unmatched)
         self._core = core.Incremental(self._labels.capacities(capacities))
         self._lock = threading.Lock()

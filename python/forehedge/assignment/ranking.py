@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import assignment as core
-from forehedge.arguments import whole_number
+from forehedge.arguments import flag, whole_number
 from forehedge.assignment.results import Matching
 from forehedge.assignment.solve import assign
 from forehedge.errors import LimitError
@@ -59,12 +59,12 @@ def k_best(costs: Any, k: int, maximize: bool = False) -> list[Matching]:
                 paid,
                 sum(paid.tolist()),
                 shape=shape,
-                maximize=bool(maximize),
+                maximize=flag("maximize", maximize),
                 row_labels=matrix.rows,
                 col_labels=matrix.cols,
             )
         )
-    return sorted(found, key=lambda matching: matching.total, reverse=bool(maximize))
+    return sorted(found, key=lambda matching: matching.total, reverse=flag("maximize", maximize))
 
 
 def _minimised(values: Any, maximize: bool) -> NDArray[np.float64]:

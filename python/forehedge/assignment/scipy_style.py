@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core.assignment import NoFullMatching, matched_pairs
+from forehedge.arguments import flag
 from forehedge.assignment.costs import readable
 from forehedge.assignment.results import infeasible
 from forehedge.errors import Error, InputError
@@ -28,6 +29,7 @@ def linear_sum_assignment(
     >>> linear_sum_assignment([[4, 1, 3], [2, 0, 5], [3, 2, 2]])
     (array([0, 1, 2]), array([1, 0, 2]))
     """
+    maximize = maximize is not False and flag("maximize", maximize)
     try:
         return matched_pairs(cost_matrix, maximize) or _after_converting(cost_matrix, maximize)
     except NoFullMatching as crowded:
@@ -53,7 +55,7 @@ def _after_converting(
             )
     except TypeError as cause:
         raise NotNumbersError(str(cause)) from cause
-    except ValueError as cause:
+    except (ValueError, OverflowError) as cause:
         raise InputError(str(cause)) from cause
     if costs.ndim != 2:
         raise InputError(f"expected a matrix (2-D array), got a {costs.ndim} array")

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from forehedge._core import assignment as core
-from forehedge.arguments import number_array
+from forehedge.arguments import flag, number_array
 from forehedge.assignment.costs import by_label, for_core, with_unmatched
 from forehedge.assignment.partial import largest_matching
 from forehedge.assignment.results import Assignment, infeasible
@@ -63,16 +63,18 @@ def assign(
             np.float64
         )
     try:
-        fields = core.assign((entries, structure), bool(maximize), unmatched, col_prices)
+        fields = core.assign(
+            (entries, structure), flag("maximize", maximize), unmatched, col_prices
+        )
     except core.NoFullMatching as crowded:
         if not partial:
             cure = "use the option partial, or unmatched, to let rows be left out"
             raise infeasible(crowded, matrix.rows, matrix.cols, cure) from None
-        fields = largest_matching(matrix.values, bool(maximize))
+        fields = largest_matching(matrix.values, flag("maximize", maximize))
     return Assignment(
         *fields,
         shape=shape,
-        maximize=bool(maximize),
+        maximize=flag("maximize", maximize),
         row_labels=matrix.rows,
         col_labels=matrix.cols,
     )

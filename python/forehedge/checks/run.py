@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Literal
 
-from forehedge.arguments import seed_or_fresh, whole_number
+from forehedge.arguments import is_iterable, seed_or_fresh, whole_number
 from forehedge.checks.comparison import Failed, Skipped
 from forehedge.checks.twins import compare_decisions, compare_hindsight
 from forehedge.display import Display, Displayed
@@ -80,7 +80,7 @@ def check(
     The arguments are those of `simulate`.
     """
     named, seed = named_policies(policies), seed_or_fresh(seed)
-    given = list(problem) if isinstance(problem, Iterable) else [problem]
+    given = list(problem) if is_iterable(problem) else [problem]
     if not given:
         raise InputError("the list of problems is empty")
     count = max(whole_number("trials", trials, 1, 100_000), len(given))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forehedge.arguments import number_array
+from forehedge.arguments import flag, number_array
 from forehedge.errors import InputError
 from forehedge.forecast.result import Forecast, checked_coverage, trust_in
 from forehedge.labels import Labels
@@ -38,7 +38,7 @@ class Conformal:
     def __init__(
         self, predicted: Any, actual: Any, coverage: float = 0.9, *, relative: bool = False
     ) -> None:
-        self.coverage, self.relative = checked_coverage(coverage), bool(relative)
+        self.coverage, self.relative = checked_coverage(coverage), flag("relative", relative)
         self._names = _names_in(predicted)
         predictions, outcomes = self._table("predicted", predicted), self._table("actual", actual)
         if predictions.shape != outcomes.shape:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from forehedge.arguments import real_number
 from forehedge.errors import InputError
 from forehedge.forecast.result import Forecast, checked_coverage, trust_in
+from forehedge.labels import Labels
 
 _NUMBER = r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"
 _RANGE = re.compile(rf"[\[(]?\s*{_NUMBER}\s*(?:,|;|-|–|_|\.\.|to)\s*{_NUMBER}\s*[\])]?", re.I)
@@ -57,7 +58,11 @@ def from_posterior(
         raise InputError('values must give each state its number, as in {"low": 10, "high": 50}')
     coverage, is_one = checked_coverage(coverage), not isinstance(variable, list | Mapping)
     listed = variable if isinstance(variable, list) else [variable]
-    names = variable if isinstance(variable, Mapping) else {name: name for name in listed}
+    names = (
+        variable
+        if isinstance(variable, Mapping)
+        else {it: it for it in Labels(listed, "variable").names}
+    )
     if not names:
         raise InputError("name at least one variable")
     states = {

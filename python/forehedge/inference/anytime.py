@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import inference as core
-from forehedge.arguments import real_number, seed_or_fresh
+from forehedge.arguments import limit_or_none, one_of, real_number, seed_or_fresh
 from forehedge.errors import InputError
 from forehedge.inference.names import Given, Names
 from forehedge.inference.posterior import Interval, Posterior, check_confidence
-from forehedge.inference.resources import PATIENCE, resources, seconds
+from forehedge.inference.resources import PATIENCE, resources
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,11 +43,11 @@ class Until:
     def numbers(self) -> tuple[float, float, float, float]:
         def optional(name: str, absent: float) -> float:
             value = getattr(self, name)
-            return (
-                absent if value in (None, absent) and value != -1 else real_number(name, value, 0)
-            )
+            if absent == math.inf:
+                return limit_or_none(name, value)
+            return absent if value is None else real_number(name, value, 0)
 
-        limit = math.inf if self.time_limit is None else seconds(self.time_limit)
+        limit = limit_or_none("time_limit", self.time_limit)
         return (
             limit,
             optional("work_limit", math.inf),
@@ -163,9 +163,7 @@ class Refinement(Iterator[Estimate]):
     ) -> None:
         started = time.perf_counter()
         methods = [name for name in get_args(Method) if must_end or name != "exact"]
-        if method not in methods:
-            raise InputError(f"method must be one of {', '.join(methods)}; not {method!r}")
-        self.method, self.seed = method, seed_or_fresh(seed)
+        self.method, self.seed = one_of("method", method, methods), seed_or_fresh(seed)
         self.history: list[Estimate] = []
         """The answers that were handed out, thinned to differ in time and to fit in memory."""
         self._names, self._targets, self._given = names, targets, given

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forehedge._core import inference as core
-from forehedge.arguments import number_array, whole_number
+from forehedge.arguments import is_iterable, number_array, whole_number
 from forehedge.errors import InputError
 from forehedge.inference.names import Names
 from forehedge.labels import Labels
@@ -23,7 +23,7 @@ def names_of(states: States) -> Names:
     lists: list[Sequence[Hashable] | None] = []
     sizes = []
     for name, own in states.items():
-        if isinstance(own, Iterable) and not isinstance(own, str | set | frozenset):
+        if is_iterable(own) and not isinstance(own, str | set | frozenset):
             labels = Labels(own, f"{name} state")
             lists.append(labels.names if labels.are_named else None)
             sizes.append(len(labels))
@@ -35,7 +35,10 @@ def names_of(states: States) -> Names:
 
 def build(names: Names, factors: Factors, *, bayesian: bool, normalize: bool) -> core.Network:
     tables = []
-    for variables, values in factors:
+    for factor in factors if is_iterable(factors) else [factors]:
+        if not isinstance(factor, tuple | list) or len(factor) != 2:
+            raise InputError(f"a factor is a pair of variables and a table, not {factor!r:.40}")
+        variables, values = factor
         scope = scope_of(names, variables)
         title = f"the table of {variables[-1]}" if bayesian else f"the table over {variables!r}"
         array, shape = number_array(title, values), tuple(names.sizes[v] for v in scope)

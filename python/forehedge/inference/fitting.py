@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import inference as core
+from forehedge.arguments import is_iterable
 from forehedge.errors import InputError, LimitError
 from forehedge.inference import building
 from forehedge.inference.frames import MISSING, Frame, Missing, encode_frame
 from forehedge.inference.names import Names
 from forehedge.inference.resources import Resources
+from forehedge.labels import Labels
 from forehedge.progress import Progress
 
 Tables = list[NDArray[np.float64]]
@@ -85,13 +87,14 @@ def fit(
 
 def _parents(edges: Any) -> dict[Hashable, list[Hashable]]:
     """The parents of each variable that the edges name."""
-    if isinstance(edges, Mapping) or not isinstance(edges, Iterable):
+    if isinstance(edges, Mapping) or not is_iterable(edges):
         raise InputError("edges must be a list of (parent, child) pairs")
     parents: dict[Hashable, list[Hashable]] = {}
     for edge in edges:
         if not isinstance(edge, tuple | list | np.ndarray) or len(edge) != 2:
             raise InputError(f"an edge must be a (parent, child) pair, not {edge!r:.60}")
         parent, child = edge
+        Labels([(parent, child)], "variable")
         parents.setdefault(parent, [])
         if parent not in parents.setdefault(child, []):
             parents[child].append(parent)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import inference as core
+from forehedge.arguments import one_of
 from forehedge.errors import InputError
 from forehedge.extras import optional
 from forehedge.inference.names import MISSING_WORDS, Names
@@ -154,8 +155,8 @@ def encode(
     names: Names, variable: int, column: Column, missing: Missing, place: Callable[[int], str]
 ) -> NDArray[np.uint32]:
     """The state in each row of `column`. `place` names a row in errors."""
-    if missing not in (None, "unobserved", "state"):
-        raise InputError(f"missing must be 'unobserved' or 'state', not {missing!r}")
+    if missing is not None:
+        one_of("missing", missing, ("unobserved", "state"))
     states = []
     for code, value in enumerate(column.values):
         state = names.find_state(variable, value)
@@ -215,8 +216,7 @@ def decode(names: Names, states: NDArray[np.uint32], kind: FrameKind) -> Any:
 
 
 def refuse_impossible(log_evidence: NDArray[np.float64], impossible: Impossible) -> None:
-    if impossible not in ("raise", "nan"):
-        raise InputError(f"impossible must be 'raise' or 'nan', not {impossible!r}")
+    one_of("impossible", impossible, ("raise", "nan"))
     rows = np.flatnonzero(np.isinf(log_evidence))
     if rows.size and impossible == "raise":
         others = f", as are {rows.size - 1:,} more" if rows.size > 1 else ""

@@ -1,7 +1,7 @@
 """From the names of variables and states to the numbers that the engines use."""
 
 import difflib
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from forehedge._core import inference as core
-from forehedge.arguments import float_vector
+from forehedge.arguments import float_vector, is_iterable
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 
@@ -61,7 +61,7 @@ class Names:
         """The variables with these names, or with this one name."""
         if isinstance(names, str) and names in self.index:
             return [self.index[names]]
-        if isinstance(names, str) or not isinstance(names, Iterable) or names in self.variables:
+        if isinstance(names, str) or not is_iterable(names) or names in self.variables:
             return [self.variable(names)]
         return list(dict.fromkeys(map(self.variable, names)))
 

@@ -5,13 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import inference as core
-from forehedge.arguments import real_number, seed_or_fresh, whole_number
+from forehedge.arguments import (
+    flag,
+    limit_or_none,
+    mapping,
+    one_of,
+    real_number,
+    seed_or_fresh,
+    whole_number,
+)
 from forehedge.errors import InputError, LimitError
 from forehedge.inference import building, fitting, frames
 from forehedge.inference.anytime import Method, Refinement, Until
@@ -56,8 +64,10 @@ class Network:
         normalize: bool = False,
     ) -> None:
         self._names = building.names_of(states)
-        factors = building.families(self._names, tables, parents or {})
-        self._core = building.build(self._names, factors, bayesian=True, normalize=bool(normalize))
+        factors = building.families(self._names, tables, mapping("parents", parents))
+        self._core = building.build(
+            self._names, factors, bayesian=True, normalize=flag("normalize", normalize)
+        )
 
     @classmethod
     def _of(cls, network: core.Network, names: Names) -> Network:
@@ -118,7 +128,7 @@ class Network:
             seed_or_fresh(seed),
             resources(memory_limit, None, threads),
         )
-        return cls._of(*fitting.fit(frame, edges, states or {}, missing, settings))
+        return cls._of(*fitting.fit(frame, edges, mapping("states", states), missing, settings))
 
     def __reduce__(self) -> tuple[Any, ...]:
         states = {name: self._names.states(v) for v, name in enumerate(self._names.variables.names)}
@@ -192,7 +202,10 @@ class Network:
         wanted = None if targets is None else names.several(targets)
         given = names.given(evidence, do)
         is_plain = work_limit is None and tolerance is None and target_error is None
-        if (is_plain and method == "auto" and time_limit in (None, inf)) or method == "exact":
+        if type(method) is not str:
+            one_of("method", method, get_args(Method))
+        is_endless = time_limit is None or limit_or_none("time_limit", time_limit) == inf
+        if (is_plain and method == "auto" and is_endless) or method == "exact":
             if work_limit is not None:
                 raise InputError("the exact method takes no work_limit; use method auto")
             allowed = resources(memory_limit, time_limit, threads)
@@ -258,7 +271,7 @@ class Network:
         """What the exact answer would take, without computing it. A query reuses the plan."""
         wanted = None if targets is None else self._names.several(targets)
         given, allowed = self._names.given(evidence, do), resources(memory_limit, None, threads)
-        fields = self._core.outline(wanted, bool(joint), given, allowed)
+        fields = self._core.outline(wanted, flag("joint", joint), given, allowed)
         fields["sliced"] = self._named(fields["sliced"])
         names = self._names.variables.names
         fields["operators"] = [
@@ -307,8 +320,7 @@ class Network:
 
         `frame` is "pandas", "polars" or "dict". A pandas frame has the seed in `attrs["seed"]`.
         """
-        if frame not in ("pandas", "polars", "dict"):
-            raise InputError(f"frame must be 'pandas', 'polars' or 'dict', not {frame!r}")
+        one_of("frame", frame, ("pandas", "polars", "dict"))
         n, seed = whole_number("n", n), seed_or_fresh(seed)
         given, allowed = (
             self._names.given(evidence, do),

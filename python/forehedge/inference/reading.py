@@ -3,6 +3,7 @@
 import os
 
 from forehedge._core import inference as core
+from forehedge.arguments import file_path, flag
 from forehedge.errors import InputError
 from forehedge.inference.names import Names
 from forehedge.inference.network import Network
@@ -13,7 +14,7 @@ def read_network(path: str | os.PathLike[str], *, normalize: bool = False) -> Ne
 
     With `normalize`, the rows of conditional tables are weights, and are divided by their sums.
     """
-    network = core.read(_content(path), os.fspath(path), bool(normalize))
+    network = core.read(_content(path), os.fspath(path), flag("normalize", normalize))
     sizes = network.sizes()
     return Network._of(
         network, Names(network.variables() or range(len(sizes)), sizes, network.states)
@@ -31,7 +32,7 @@ def read_evidence(path: str | os.PathLike[str]) -> dict[int, int]:
 
 def _content(path: str | os.PathLike[str]) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with open(file_path(path), "rb") as file:
             # A pipe or a device has no size to check beforehand.
             size = os.fstat(file.fileno()).st_size or core.MAX_FILE_BYTES
             return file.read(min(size, core.MAX_FILE_BYTES) + 1)

@@ -1,14 +1,13 @@
 """How much memory and time a query may use."""
 
-import math
 import os
 import re
 import sys
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
-from forehedge.arguments import real_number, whole_number
+from forehedge.arguments import limit_or_none, real_number, whole_number
 from forehedge.errors import InputError
 
 PATIENCE = 600.0
@@ -21,20 +20,15 @@ _SIZE = re.compile(r"(\d+\.?\d*(?:e\d+)?) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 _ASSUMED_MEMORY = 8 << 30
 
 
-@lru_cache(maxsize=16, typed=True)
 def resources(
     memory_limit: float | str | None, time_limit: float | None, threads: int | None
 ) -> Resources:
     return (
         default_memory() if memory_limit is None else _bytes(memory_limit),
-        PATIENCE if time_limit is None else seconds(time_limit),
+        PATIENCE if time_limit is None else limit_or_none("time_limit", time_limit),
         time_limit is not None,
         None if threads is None else whole_number("threads", threads, 1, 1024),
     )
-
-
-def seconds(time_limit: float) -> float:
-    return math.inf if time_limit == math.inf else real_number("time_limit", time_limit, 0)
 
 
 def _bytes(limit: float | str) -> int:

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from forehedge._core import inference as core
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
 
@@ -20,7 +21,7 @@ _FORMAT_OF_SUFFIX = {
 
 
 def write_network(network: core.Network, path: str | os.PathLike[str]) -> None:
-    name = Path(path).name.lower()
+    name = Path(file_path(path)).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
     if suffix not in _FORMAT_OF_SUFFIX:
         raise InputError(f"cannot tell the format of {name}; use {', '.join(_FORMAT_OF_SUFFIX)}")

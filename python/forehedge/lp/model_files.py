@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.lp.highs import silent_highs
 from forehedge.lp.program import Program, check_numbers
@@ -21,7 +22,7 @@ _SKIPPED_ENTRY = re.compile(r"not defined|duplicate|same name", re.IGNORECASE)
 
 def read_program(path: str | os.PathLike[str]) -> Program:
     """The program in an MPS or LP file, which may be gzipped."""
-    name = os.fspath(path)
+    name = file_path(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix not in (".mps", ".lp"):
         raise InputError(f"the name {name!r} must end in .mps or .lp, with or without .gz")

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
 from forehedge.labels import Labels
@@ -41,7 +42,7 @@ class Saved:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Resume a session that `save` wrote."""
-        name = os.fspath(path)
+        name = file_path(path)
         try:
             file = json.loads(Path(path).read_bytes())
         except OSError as cause:

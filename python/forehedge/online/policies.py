@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeGuard, TypeVar
 
-from forehedge.arguments import real_number
+from forehedge.arguments import one_of, real_number
 from forehedge.errors import InputError
 from forehedge.protocol import Policy, Session
 
@@ -57,9 +57,7 @@ class Player:
 
 
 def is_shuffled(order: object) -> bool:
-    if order not in ("random", "given"):
-        raise InputError(f"order must be 'random' or 'given', not {order!r}")
-    return order == "random"
+    return one_of("order", order, ("random", "given")) == "random"
 
 
 def phase_shares(

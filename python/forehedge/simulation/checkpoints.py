@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 import cloudpickle
 import numpy as np
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
 from forehedge.protocol import Trials
@@ -48,7 +49,7 @@ class Checkpoint:
     def __init__(self, path: str | os.PathLike[str], seed: int, is_seed_given: bool) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint must be the path of a file, not {path!r:.40}")
-        self._path = os.fspath(path)
+        self._path = file_path(path)
         self.seed = seed
         self._saved: dict[int, _Entry] = {}
         self._runs: list[tuple[dict[str, Any], Totals]] = []

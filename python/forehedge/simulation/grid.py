@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from forehedge.arguments import is_iterable
 from forehedge.errors import InputError, LimitError
 
 MAX_POINTS = 10_000
@@ -19,7 +20,7 @@ def points_of(over: Mapping[str, Iterable[Any]]) -> list[Point]:
         raise InputError('over must give each parameter its values, as in {"trust": [0, 0.5, 1]}')
     axes = []
     for name, values in over.items():
-        is_list = isinstance(values, Iterable) and not isinstance(values, str)
+        is_list = is_iterable(values) and not isinstance(values, str)
         listed = list(itertools.islice(values, MAX_POINTS + 1)) if is_list else []
         if not listed:
             raise InputError(f"over[{name!r}] must be a list of one or more values")

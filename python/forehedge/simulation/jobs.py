@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from forehedge.arguments import whole_number
+from forehedge.arguments import flag, is_iterable, whole_number
 from forehedge.errors import InputError, LimitError
 from forehedge.protocol import Policy, Problem
 from forehedge.simulation.instances import Instances, checked_problem
@@ -41,17 +41,19 @@ class Job:
     ) -> Self:
         named = named_policies(policies)
         whole: Problem
-        if isinstance(problem, Iterable) and not isinstance(problem, np.ndarray | Problem):
+        if is_iterable(problem) and not isinstance(problem, np.ndarray | Problem):
             whole = Instances(problem)
         else:
             whole = checked_problem(problem)
         unit = len(instances_of(whole))
         count = -(-whole_number("trials", trials, 1, 2**53) // unit) * unit
-        if keep and count * (len(named) + 1) > MAX_KEPT_VALUES:
+        if flag("keep", keep) and count * (len(named) + 1) > MAX_KEPT_VALUES:
             raise LimitError(
                 f"keep=True holds at most {MAX_KEPT_VALUES:,} values; run fewer trials"
             )
-        return cls(whole, named, count, seed, bool(hindsight), bool(keep), label)
+        return cls(
+            whole, named, count, seed, flag("hindsight", hindsight), flag("keep", keep), label
+        )
 
     @property
     def players(self) -> list[Policy]:
@@ -67,7 +69,7 @@ def named_policies(policies: Policies) -> dict[str, Policy]:
     if isinstance(policies, Mapping):
         named.update(policies)
     else:
-        for policy in policies if isinstance(policies, Iterable) else [policies]:
+        for policy in policies if is_iterable(policies) else [policies]:
             name = kind = type(policy).__name__
             copies = 1
             while name in named:

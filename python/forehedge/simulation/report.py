@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -152,6 +152,6 @@ class Report(Displayed, Mapping[str, Score]):
         }
 
     def _known(self, name: str) -> str:
-        if name not in self._scores:
+        if not isinstance(name, Hashable) or name not in self._scores:
             raise UnknownPolicyError(f"there is no policy {name!r}; the report has {list(self)}")
         return name

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from forehedge.arguments import real_number
+from forehedge.arguments import is_iterable, real_number
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.protocol import Guarantee, Policy, Problem
@@ -113,7 +113,7 @@ def tune(
     trials, seed, threads, executor, hindsight, checkpoint
         As in `simulate`.
     """
-    problems = list(past_problems) if isinstance(past_problems, Iterable) else []
+    problems = list(past_problems) if is_iterable(past_problems) else []
     if len(problems) < 2:
         raise InputError("tune needs a list of at least two past instances, to hold one out")
     points = points_of(over)

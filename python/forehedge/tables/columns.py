@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.tables.layout import Layout
 from forehedge.tables.numbers import is_number
@@ -203,7 +204,7 @@ def _guessed(table: Table, roles: Sequence[Role]) -> dict[Role, int]:
 
 def read_traces(path: str | os.PathLike[str], layout: Layout | None = None) -> list[Columns]:
     """Requests for pages: a table with one on each row, or one whole trace on each line."""
-    layout, name = layout or Layout(), os.fspath(path)
+    layout, name = layout or Layout(), file_path(path)
     guesses = ["one trace on each line"]
     records = read_records(name, layout, guesses)
     first = next(records, None)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError, LimitError
 from forehedge.tables.layout import Layout
 from forehedge.tables.roles import EdgeRoles, MatrixRoles, column_roles
@@ -40,7 +41,7 @@ def read_pairs(
     path: str | os.PathLike[str], layout: Layout | None = None, *, absent: float
 ) -> Pairs:
     """Read a CSV file, gzipped or not, a workbook or an .npy file. A blank cell is `absent`."""
-    if os.fspath(path).lower().endswith(".npy"):
+    if file_path(path).lower().endswith(".npy"):
         return Pairs(_read_npy(os.fspath(path)), None, None, [])
     layout = layout or Layout()
     table = _open_with_rows(path, layout)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.tables.layout import Layout
 from forehedge.tables.numbers import is_number
@@ -56,7 +57,7 @@ def open_table(path: str | os.PathLike[str], layout: Layout | None = None) -> Ta
 
     A table of labels alone has nothing to tell its header by: pass `Layout(header=True)`.
     """
-    path, layout = os.fspath(path), layout or Layout()
+    path, layout = file_path(path), layout or Layout()
     guesses: list[str] = []
     records = read_records(path, layout, guesses)
     head = _first_records(records)

@@ -1,10 +1,9 @@
 """Checks on a learner's arguments."""
 
-import math
 import re
 from collections.abc import Mapping
 
-from forehedge.arguments import real_number
+from forehedge.arguments import limit_or_none
 from forehedge.errors import InputError
 from forehedge.lp import Options, check_options
 from forehedge.warmstart.predictor import Classifier
@@ -17,8 +16,7 @@ _FORBIDDEN_OPTIONS = re.compile(
 
 
 def checked_time_limit(time_limit: float | None) -> float:
-    unlimited = time_limit is None or time_limit == math.inf
-    return math.inf if unlimited else real_number("time_limit", time_limit, 0)
+    return limit_or_none("time_limit", time_limit)
 
 
 def checked_strategy(strategy: Strategy | None) -> Strategy | None:

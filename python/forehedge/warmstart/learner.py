@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
-from forehedge.arguments import real_number, whole_number
+from forehedge.arguments import flag, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.lp import Options, Outcome, Program, write_values
 from forehedge.progress import Progress
@@ -92,7 +92,7 @@ class Learner:
         A problem counts as solved if its variables hold feasible values, or if `solutions` has
         them by name. The others are solved on `threads`, each for at most `time_limit` seconds.
         """
-        if not validate and self._strategy is None:
+        if not flag("validate", validate) and self._strategy is None:
             raise InputError("validation chooses the strategy, so validate=False needs a strategy")
         teacher = self._teacher(time_limit, threads)
         past = read_past(problems, solutions)
@@ -156,7 +156,12 @@ class Learner:
         # After an overrun, the search may yet find another point.
         found = copy.copy(search)
         # Learning from unproven answers would let the predictor confirm its own mistakes.
-        if learn and relaxation and found.values is not None and found.status == "optimal":
+        if (
+            flag("learn", learn)
+            and relaxation
+            and found.values is not None
+            and found.status == "optimal"
+        ):
             self._memory.add(Lesson(program, relaxation, found.values))
         if variables is not None:
             write_values(problem, variables, found.values, found.status)

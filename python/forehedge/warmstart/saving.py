@@ -14,6 +14,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
 from forehedge.lp import Outcome, Program
@@ -54,7 +55,7 @@ def save(path: str | os.PathLike[str], settings: dict[str, Any], lessons: Sequen
 
 
 def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Lesson]]:
-    name = os.fspath(path)
+    name = file_path(path)
     try:
         with open(path, "rb") as file, np.load(file, allow_pickle=False) as members:
             heading = json.loads(members["format"].tobytes())

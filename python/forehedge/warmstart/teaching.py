@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from forehedge.arguments import float_vector
+from forehedge.arguments import float_vector, is_iterable
 from forehedge.errors import InputError
 from forehedge.lp import Options, Program, from_pulp, read_program, read_values
 from forehedge.progress import Progress
@@ -39,9 +39,7 @@ def read_problem(problem: Any) -> tuple[Program, list[Any] | None]:
 def read_past(problems: Iterable[Any], solutions: Iterable[KnownSolution] | None) -> list[Past]:
     """Each problem, minimising, with its solution if it has one."""
     for name, given in (("problems", problems), ("solutions", solutions)):
-        if given is not None and (
-            isinstance(given, str | Mapping) or not isinstance(given, Iterable)
-        ):
+        if given is not None and (isinstance(given, str | Mapping) or not is_iterable(given)):
             raise InputError(f"{name} must be a list, not one {type(given).__name__}")
     if problems is None:
         raise InputError("problems must be a list, not None")

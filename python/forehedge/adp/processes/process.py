@@ -151,7 +151,7 @@ class Process(Model):
         except (KeyError, TypeError):
             _hashable(state, "a state")
         listed = self._actions(state, period)
-        if not isinstance(listed, Iterable):
+        if not is_iterable(listed):
             raise InputError(f"actions({state!r}, {period}) must be a list, not {listed!r:.40}")
         actions = list(itertools.islice(listed, MAX_ACTIONS + 1))
         if len(actions) > MAX_ACTIONS:

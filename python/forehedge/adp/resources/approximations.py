@@ -14,7 +14,7 @@ from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.levels import By
 from forehedge.adp.resources.slope_policy import Fit, SlopePolicy
 from forehedge.adp.trained import Approximation, Settings
-from forehedge.arguments import flag, one_of, real_number, whole_number
+from forehedge.arguments import flag, is_iterable, one_of, real_number, whole_number
 from forehedge.errors import InputError, LimitError
 
 MAX_RIDGE_ENTRIES = 2000
@@ -105,7 +105,7 @@ class Ridge(PiecewiseLinear):
             raise LimitError(f"Ridge takes at most {MAX_RIDGE_ENTRIES:,} resources, not {count:,}")
         rows = []
         for group in self.groups if isinstance(self.groups, Sequence) else [None]:
-            if isinstance(group, str) or not isinstance(group, Iterable):
+            if isinstance(group, str) or not is_iterable(group):
                 raise InputError(f"each group must be a list or a dict of resources, not {group!r}")
             weights = group if isinstance(group, Mapping) else dict.fromkeys(group, 1.0)
             rows.append(form.entries.each("a group", weights, missing=0.0).astype(np.float64))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from forehedge.adp.resources.live import Session, period_number
 from forehedge.adp.resources.names import spelled
 from forehedge.adp.resources.plans import Plan
 from forehedge.adp.trained import Settings, TrainedPolicy
-from forehedge.arguments import mapping, real_number
+from forehedge.arguments import is_iterable, mapping, real_number
 from forehedge.errors import InputError
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class StagedPolicy(TrainedPolicy):
             first = self.slopes(at, np.maximum(form.floor, 0), mapping("parameters", parameters))
             entries = np.sort(np.argsort(-np.abs(first), kind="stable")[:_MOST_PLOTTED]).tolist()
         else:
-            is_one = resources in form.entries or not isinstance(resources, Iterable)
+            is_one = resources in form.entries or not is_iterable(resources)
             entries = form.entries.positions([resources] if is_one else list(resources))
         (sizes, are_whole), lines = form.sizes, {}
         span = 1.5 * sizes[entries].max(initial=0) if most is None else real_number("most", most, 0)

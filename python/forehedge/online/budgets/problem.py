@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core.online import Game
-from forehedge.arguments import MAX_SIDE, real_number, whole_number
+from forehedge.arguments import MAX_SIDE, is_iterable, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.labels import Labels
 from forehedge.matrices import Matrix, as_matrix
@@ -362,7 +362,7 @@ def _chance(noise: float | None) -> float | None:
 
 
 def _listed(name: str, values: Any) -> Sequence[Any]:
-    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | Mapping) or not is_iterable(values):
         raise InputError(f"{name} must be a list with an entry for each query")
     listed: list[Any] = values.tolist() if hasattr(values, "tolist") else list(values)
     return listed

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from forehedge._core.online import BudgetsSession, share_of
-from forehedge.arguments import real_number, seed_or_fresh
+from forehedge.arguments import flag, is_iterable, real_number, seed_or_fresh
 from forehedge.errors import InputError
 from forehedge.online.amounts import amounts_for
 from forehedge.online.budgets.plans import MOST_LEARNED_PRICE
@@ -117,7 +117,7 @@ class Prices(Rule):
     def __init__(self, prices: Any = None, *, warmup: float = 0.1, skip_spent: bool = True) -> None:
         self.prices = copy.copy(prices)
         self.warmup = real_number("warmup", warmup, 0, 1)
-        self.skip_spent = bool(skip_spent)
+        self.skip_spent = flag("skip_spent", skip_spent)
         self._sources: frozenset[bytes] = getattr(prices, "sources", frozenset())
 
     def __repr__(self) -> str:
@@ -126,7 +126,7 @@ class Prices(Rule):
     @classmethod
     def learn(cls, past: Problem | Iterable[Problem]) -> Self:
         """The mean of the past instances' hindsight prices, kept just below 1."""
-        problems = list(past) if isinstance(past, Iterable) else [past]
+        problems = list(past) if is_iterable(past) else [past]
         if not problems or not all(hasattr(problem, "_fingerprint") for problem in problems):
             raise InputError("learn needs one or more past instances of budgets.Problem")
         seen: dict[Hashable, list[float]] = {}

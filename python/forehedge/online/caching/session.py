@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from forehedge._core.online import CachingSession
-from forehedge.arguments import MAX_SIDE, real_number, whole_number
+from forehedge.arguments import MAX_SIDE, one_of, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.online.live import Live, as_label
 
@@ -35,8 +35,8 @@ class Setting:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", whole_number("size", self.size, 1, MAX_SIDE))
-        if self.predictor not in (None, "popu", "pleco"):
-            raise InputError(f"the predictor must be 'popu' or 'pleco', not {self.predictor!r}")
+        if self.predictor is not None:
+            one_of("predictor", self.predictor, ("popu", "pleco"))
 
 
 class Session(Live[CachingSession]):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from forehedge._core.online import learn_dispatch_values
-from forehedge.arguments import seed_or_fresh, whole_number
+from forehedge.arguments import is_iterable, seed_or_fresh, whole_number
 from forehedge.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ _LONGEST_DEFAULT_INTERVAL = 10.0
 
 
 def past_problems(past: Any) -> list[Problem]:
-    problems = list(past) if isinstance(past, Iterable) else [past]
+    problems = list(past) if is_iterable(past) else [past]
     if not problems or not all(hasattr(problem, "_typical_patience") for problem in problems):
         raise InputError("learn needs one or more past instances of dispatch.Problem")
     if len({(p.setting.geographic, p.setting.timestamps) for p in problems}) > 1:

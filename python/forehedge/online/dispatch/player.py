@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable
 from typing import Any, NoReturn
 
+from forehedge.arguments import is_iterable
 from forehedge.errors import InputError
 from forehedge.online.dispatch.arrivals import Arrivals
 from forehedge.online.dispatch.events import Request, Tick, Worker
@@ -39,7 +40,7 @@ class Player:
         action: Any = self._session.offer(self._observation(time, arrival))
         if action is None or (type(action) is list and not action):
             return []
-        pairs = list(action) if isinstance(action, Iterable) else [action]
+        pairs = list(action) if is_iterable(action) else [action]
         if not all(isinstance(pair, tuple | list) and len(pair) >= 2 for pair in pairs):
             self._refuse(action, "answer with a list of (request, worker) names, or None")
         ids = [

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from forehedge._core.online import DispatchTerms
-from forehedge.arguments import real_number
+from forehedge.arguments import flag, real_number
 from forehedge.errors import InputError
 from forehedge.online.dispatch.events import Place
 
@@ -52,8 +52,8 @@ class Setting:
 
     def __post_init__(self) -> None:
         checked = {
-            "geographic": bool(self.geographic),
-            "timestamps": bool(self.timestamps),
+            "geographic": flag("geographic", self.geographic),
+            "timestamps": flag("timestamps", self.timestamps),
             "speed": None if self.speed is None else positive("speed", self.speed),
             "service": duration("service", self.service),
             "cost": real_number("cost", self.cost, 0, LARGEST),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from forehedge.arguments import number_array, real_number
+from forehedge.arguments import file_path, number_array, real_number
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
 from forehedge.online.amounts import Floats
@@ -102,7 +102,7 @@ class Values:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        name = os.fspath(path)
+        name = file_path(path)
         try:
             file = json.loads(Path(path).read_bytes())
             if file["format"] != _FORMAT:

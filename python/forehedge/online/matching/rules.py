@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from forehedge._core.online import MatchingRule, default_margin, share_of
-from forehedge.arguments import real_number, seed_or_fresh
+from forehedge.arguments import one_of, real_number, seed_or_fresh
 from forehedge.errors import InputError
 from forehedge.online.matching.session import Session
 from forehedge.online.matching.setting import Setting
@@ -189,8 +189,7 @@ class ThreePhase(Rule):
             raise InputError(f"observe ({self.observe}) must not exceed switch ({self.switch})")
         if self.margin is not None:
             real_number("margin", self.margin, 0)
-        if self.prefer not in ("weight", "prediction"):
-            raise InputError(f"prefer must be 'weight' or 'prediction', not {self.prefer!r}")
+        one_of("prefer", self.prefer, ("weight", "prediction"))
 
     def _core(self, setting: Setting) -> MatchingRule:
         return MatchingRule.phases(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from forehedge._core.online import cheapest_day, confident_day
-from forehedge.arguments import real_number
+from forehedge.arguments import is_iterable, one_of, real_number
 from forehedge.errors import InputError
 from forehedge.online.distributions import Discrete, Distribution
 from forehedge.online.rental.rules import Case, Rule, whole_down, whole_up
@@ -56,7 +56,7 @@ class Confident(_Tabled):
     """
 
     def __init__(self, confidence: float | Iterable[float]) -> None:
-        given = confidence if isinstance(confidence, Iterable) else [confidence]
+        given = confidence if is_iterable(confidence) else [confidence]
         super().__init__([real_number("confidence", each, 0, 1) for each in given])
 
     def __repr__(self) -> str:
@@ -93,8 +93,7 @@ class FromDistribution(_Tabled):
         robustness: float | None = 3.0,
         minimize: Literal["cost", "ratio"] = "cost",
     ) -> None:
-        if minimize not in ("cost", "ratio"):
-            raise InputError(f"minimize must be 'cost' or 'ratio', not {minimize!r}")
+        one_of("minimize", minimize, ("cost", "ratio"))
         is_list = isinstance(distribution, list | tuple) and all(
             isinstance(each, Iterable | Distribution) for each in distribution
         )

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import Any, NamedTuple
 
 from forehedge._core.online import buying_day
-from forehedge.arguments import real_number, seed_or_fresh
+from forehedge.arguments import flag, real_number, seed_or_fresh
 from forehedge.online.native import NativeRule
 from forehedge.online.rental.session import NEVER, Session, Setting
 from forehedge.protocol import Guarantee
@@ -181,7 +181,9 @@ def best_consistency(robustness: float, randomized: bool = False) -> float:
 
     It is infinite where no rule is that robust. Wei and Zhang.
     """
-    if real_number("robustness", robustness, 1) < (math.e / (math.e - 1) if randomized else 2):
+    if real_number("robustness", robustness, 1) < (
+        math.e / (math.e - 1) if flag("randomized", randomized) else 2
+    ):
         return math.inf
     excess = 1 / (robustness - 1)
     return robustness * math.log1p(excess) if randomized else 1 + excess

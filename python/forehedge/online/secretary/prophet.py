@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from forehedge.arguments import is_iterable, one_of
 from forehedge.errors import InputError
 from forehedge.online.amounts import Floats
 from forehedge.online.distributions import Discrete, Distribution, checked
@@ -19,7 +20,7 @@ _METHODS = ("optimal", "half-mean", "median", "iid")
 
 
 def as_distributions(given: Distribution | Iterable[Distribution]) -> list[Distribution]:
-    listed = list(given) if isinstance(given, Iterable) else [given]
+    listed = list(given) if is_iterable(given) else [given]
     if not listed:
         raise InputError("the list of distributions is empty")
     return [checked("each value's distribution", each) for each in listed]
@@ -50,8 +51,7 @@ class Prophet(Rule):
     def __init__(
         self, distributions: Distribution | Iterable[Distribution], method: Method = "optimal"
     ) -> None:
-        if method not in _METHODS:
-            raise InputError(f"method must be one of {_METHODS}, not {method!r}")
+        one_of("method", method, _METHODS)
         self.distributions = as_distributions(distributions)
         self.method = method
         self._thresholds: dict[int, list[float]] = {}

@@ -1,0 +1,94 @@
+"""Spoils one argument of each public call at a time: only forehedge's own errors may come out."""
+
+import inspect
+import math
+import signal
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from public_calls import CASES, SMALL
+
+import forehedge as fh
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+
+NUMBERS = st.sampled_from([0, -1, 1.5, math.nan, math.inf, -math.inf, 1e308, 2**31, 2**62, 10**400])
+SCALARS = NUMBERS | st.sampled_from([None, True, "", "x", b"x", 1j, object()])
+ARRAYS = arrays.arrays(
+    st.sampled_from(["f8", "f4", "i8", "u1", "?", "c16", "U1", "M8[D]"]),
+    arrays.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3),
+)
+SPOILED = (
+    SCALARS
+    | ARRAYS
+    | st.lists(SCALARS | st.lists(NUMBERS, max_size=2), max_size=3)
+    | st.dictionaries(st.sampled_from([0, "a", None]), SCALARS, max_size=2)
+)
+
+
+class Impatience(KeyboardInterrupt):
+    pass
+
+
+@contextmanager
+def interrupted_after(seconds):
+    """A huge count may be a fair request. Then the call must heed Ctrl-C."""
+
+    def interrupt(*_):
+        raise Impatience
+
+    earlier, started = signal.signal(signal.SIGALRM, interrupt), time.process_time()
+    try:
+        with suppress(Impatience):
+            signal.setitimer(signal.ITIMER_REAL, seconds, 4 * seconds)
+            try:
+                yield
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+    finally:
+        signal.signal(signal.SIGALRM, earlier)
+    assert time.process_time() - started < 20, "it went on long after Ctrl-C"
+
+
+@pytest.fixture
+def memory_cap():
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (4 << 30), limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+@pytest.mark.usefixtures("memory_cap")
+@pytest.mark.parametrize("name", CASES)
+def test_only_our_errors_come_out(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make = CASES[name].make
+    if "path" not in make(SMALL).arguments:
+        make(SMALL)()
+    parameters = inspect.signature(make(SMALL).function).parameters.values()
+    names = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
+
+    @settings(max_examples=10 + 3 * len(names))
+    @given(st.sampled_from(names), SPOILED)
+    def spoil(argument, value):
+        use = make(SMALL)
+        with interrupted_after(0.3), suppress(fh.Error):
+            use(**{argument: value})
+
+    spoil()
+
+
+@pytest.mark.parametrize("value", ["false", None, 2, np.array([True])])
+def test_a_switch_is_not_guessed_from_other_values(value):
+    with pytest.raises(fh.InputError, match="maximize must be True or False"):
+        fh.assign([[1]], maximize=value)
