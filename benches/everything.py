@@ -4,7 +4,6 @@ Name parts to run only those: startup, calls, commands. The other benchmarks hol
 comparisons with peers; here a peer stands beside a call only where it is one line.
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -13,8 +12,9 @@ import time
 from functools import partial
 from pathlib import Path
 
-import harness
 import numpy as np
+
+import harness
 
 ROOT = Path(__file__).parent.parent
 sys.path.append(str(ROOT / "tests"))
@@ -24,6 +24,14 @@ from public_calls import CASES, SMALL, chain, numbers, square  # noqa: E402
 FOREHEDGE = [sys.executable, "-m", "forehedge"]
 # More than this much time for ten times the input is marked.
 STEEP = 20
+_LAUNCHER = """
+import os, sys, time
+silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+started = time.perf_counter()
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=silence)
+_, status, usage = os.wait4(child, 0)
+print(status, time.perf_counter() - started, usage.ru_maxrss)
+"""
 
 
 def _scipy(size):
@@ -108,13 +116,12 @@ def calls():
 
 def _run(command):
     """The time and the peak memory of a command."""
-    started = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
+    # A child starts from its parent's peak memory, so a small process launches it.
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    status, seconds, kilobytes = subprocess.check_output(launch).split()
+    if int(status):
         raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return float(seconds), int(kilobytes) / 1024
 
 
 def startup():
@@ -191,7 +198,7 @@ COMMANDS = {
     "infer": (_network, 1000, "variables"),
     "infer --data": (_rows, 10**4, "rows"),
     "simulate matching": (_matrix, 10**4, "cells"),
-    "check matching": (_matrix, 400, "cells"),
+    "check matching": (_matrix, 100, "cells"),
     "simulate secretary": (_column("value"), 10**4, "rows"),
     "simulate forest": (_edges, 10**4, "rows"),
     "simulate budgets": (_adverts, 10**4, "rows"),

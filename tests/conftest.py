@@ -18,6 +18,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    levels = runtime.simd_levels()
+    parser.addoption("--simd", choices=levels, default=levels[0], help="the level to test at")
+
+
+def pytest_configure(config):
+    runtime.choose_simd_level(config.getoption("simd"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets with known answers."""
@@ -31,7 +40,7 @@ def simd_level(request):
     """Runs a test once at each SIMD level of this machine."""
     runtime.choose_simd_level(request.param)
     yield request.param
-    runtime.choose_simd_level(runtime.simd_levels()[0])
+    runtime.choose_simd_level(request.config.getoption("simd"))
 
 
 @pytest.fixture(scope="session")

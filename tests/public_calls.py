@@ -95,7 +95,7 @@ case("transport", 1000, "customers")(
 case("Incremental", 1000, "columns")(
     lambda n: use(assignment.Incremental, lambda it: it.add(numbers(n)), n_cols=n)
 )
-case("Incremental.add")(lambda n: use(assignment.Incremental(n).add, row=numbers(n)))
+case("Incremental.add")(lambda n: use(assignment.Incremental(n, unmatched=9).add, row=numbers(n)))
 
 
 def chain_parts(n):
@@ -272,6 +272,11 @@ def log(n, shift=0):
     return {"time": times, "x": numbers(n), "y": numbers(1, n)[0], "patience": np.full(n, 30)}
 
 
+def taxis(n):
+    trips = log(n) | {"to_x": numbers(1, 1, n)[0, 0], "to_y": numbers(n)}
+    return dispatch.Problem(trips, {"time": [0] * 5, "x": numbers(5), "y": numbers(5)}, speed=1)
+
+
 def city(n):
     return dispatch.Problem(log(n), log(n, 1), reach=3)
 
@@ -282,14 +287,7 @@ case("dispatch.Problem", 10**4, "requests")(
     )
 )
 case("dispatch.Lookahead.learn", 10**4, "requests")(
-    lambda n: use(
-        dispatch.Lookahead.learn,
-        past=dispatch.Problem(
-            log(n) | {"to_x": numbers(n), "to_y": numbers(n)},
-            {"time": [0] * 5, "x": numbers(5), "y": numbers(5)},
-            speed=1,
-        ),
-    )
+    lambda n: use(dispatch.Lookahead.learn, past=taxis(n))
 )
 
 for area, problem, rules in (

@@ -13,9 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from public_calls import CASES, SMALL
 
 import forehedge as fh
+from public_calls import CASES, SMALL
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
 

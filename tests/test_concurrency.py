@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from processes import output_after_ctrl_c, start_python
 from public_calls import CASES
 
@@ -50,7 +51,7 @@ LONG_CALLS = {
     "assign_points": "fh.assignment.assign_points, numbers(10**5, 3), numbers(1, 10**5, 3)[0] ** 2",
     "k_best": "fh.assignment.k_best, numbers(300, 300), 200_000",
     "gibbs": "lambda: chain(50).query(method='gibbs', time_limit=99)",
-    "dispatch": "fh.simulate, city(20_000), [dispatch.Batched()], 10**6",
+    "dispatch": "partial(dispatch.Lookahead.learn, replays=10**4), taxis(10**5)",
     "hindsight": "fh.simulate, adp.examples.national_fleet(40, 900, 400), [adp.Myopic()], 99",
     "lookahead": "fh.simulate, adp.examples.spare_parts(), [adp.Lookahead()], 10**4",
     "solve": "adp.solve, adp.examples.inventory(periods=10**4)",

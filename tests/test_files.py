@@ -2,10 +2,10 @@ import os
 import sys
 
 import pytest
-from processes import start_python
 
 import forehedge as fh
 from forehedge.files import write_atomically
+from processes import start_python
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):

@@ -15,8 +15,6 @@ from forehedge.errors import InputError, LimitError
 
 MAX_DEPTH = 200
 
-Amount: TypeAlias = "float | Sequence[float] | NDArray[Any] | Quantity"
-
 
 class Quantity:
     """A number that has a value in every period of every path. `+ - * /` make new ones."""
@@ -87,6 +85,9 @@ class Quantity:
 
     def __neg__(self) -> Quantity:
         return Formula(operator.neg, self)
+
+
+Amount: TypeAlias = float | Sequence[float] | NDArray[Any] | Quantity
 
 
 class Fixed(Quantity):
