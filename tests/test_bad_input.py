@@ -53,6 +53,8 @@ def interrupted_after(seconds):
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
     finally:
+        # The signal may have come just as the timer was to be stopped.
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, earlier)
     assert time.process_time() - started < 20, "it went on long after Ctrl-C"
 

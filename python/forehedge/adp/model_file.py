@@ -162,7 +162,7 @@ def _table(value: Any) -> dict[str, Any]:
 
 def _call(function: Any, arguments: Mapping[str, Any], others: Sequence[str] = ()) -> Any:
     known = inspect.signature(function).parameters
-    for key, value in arguments.items():
+    for key in arguments:
         if key not in known:
             nearest = difflib.get_close_matches(key.lower(), [*known, *others], n=1)
             hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}"

@@ -91,8 +91,8 @@ def column(table: NamedColumns, *names: str) -> str:
 def optional_column(table: NamedColumns, others: int, *names: str) -> str | None:
     """As `column`, or None.
 
-    Another column may be it under a different name: one that holds the first of `names`, or the only
-    one beside the `others`. Leaving that out would change the result, so it is refused.
+    Another column may be it under a different name: one that holds the first of `names`, or the
+    only one beside the `others`. Leaving that out would change the result, so it is refused.
     """
     if (found := table.find(*names)) is not None:
         return found

@@ -104,7 +104,7 @@ class StagedPolicy(TrainedPolicy):
         most: float | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """The worth of one more unit against the amount held, up to `most`, with all else at `stock`.
+        """The worth of one more unit against the amount, up to `most`, with all else at `stock`.
 
         By default it shows the eight resources whose first unit is worth most.
         """
