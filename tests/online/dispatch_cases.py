@@ -23,9 +23,9 @@ def side(rng, count, span, *, ties, values, geographic):
 
 
 @st.composite
-def problems(draw, most=25, returns=st.booleans(), span=20):
+def problems(draw, most=25, must_return=False, span=20):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    ties, does_return = draw(st.booleans()), draw(returns)
+    ties, does_return = draw(st.booleans()), must_return or draw(st.booleans())
     kinds = {"ties": ties, "geographic": not ties and draw(st.booleans())}
     n_requests, n_workers = rng.integers(1, most + 1, 2)
     requests = side(rng, n_requests, span, values=draw(st.booleans()), **kinds)

@@ -66,7 +66,7 @@ def test_live_sessions_decide_as_the_simulation_does(problem, seed):
 
 
 @settings(max_examples=60)
-@given(problems(most=5, returns=st.just(True), span=4))
+@given(problems(most=5, must_return=True, span=4))
 def test_the_bound_is_no_less_than_the_best_schedule(problem):
     twin = dispatching.Dispatch(problem, 1, 0)
     report = fh.simulate(problem, SIMPLE, 1, seed=1)
@@ -141,6 +141,19 @@ def test_one_large_batch_is_scipy_s_optimum(count, values):
     assert found.mean == pytest.approx(revenue[best].sum())
     assert found.ratio == pytest.approx(1)
     assert found.measures["empty_distance"] == pytest.approx((apart * (apart <= 1))[best].sum())
+
+
+@pytest.mark.parametrize("valued", [0, 1])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_hindsight_with_values_on_one_side_is_scipy_s(valued, decimals):
+    tables = crowd(decimals, 900, False, False)
+    tables[valued]["x"] = tables[valued]["x"] ** 1.5 / 4
+    values = tables[valued]["value"] = np.random.default_rng(1).uniform(1, 9, 900).round(decimals)
+    near = cdist(*(np.column_stack([table["x"], table["y"]]) for table in tables)) <= 2.5
+    revenue = near * (values if valued else values[:, None])
+    problem = dispatch.Problem(*tables, patience=5, worker_patience=5, reach=2.5)
+    found = fh.simulate(problem, dispatch.Nearest(), 1).hindsight.mean
+    assert found == pytest.approx(revenue[linear_sum_assignment(revenue, maximize=True)].sum())
 
 
 def test_results_do_not_depend_on_threads_or_simd(simd_level):

@@ -61,7 +61,8 @@ def test_a_killed_process_leaves_a_checkpoint(path):
     child = start_python(
         "import forehedge as fh; from forehedge.online import matching\n"
         "from forehedge.simulation import checkpoints; checkpoints.SECONDS_BETWEEN_SAVES = 0\n"
-        f"fh.simulate(matching.Uniform(30, 30), matching.Greedy(), 10**12, seed=1, threads=1, checkpoint={str(path)!r})"
+        "fh.simulate(matching.Uniform(30, 30), matching.Greedy(), 10**12, seed=1, threads=1,"
+        f"checkpoint={str(path)!r})"
     )
     with child:
         while not path.exists() and child.poll() is None:

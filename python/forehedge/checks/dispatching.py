@@ -89,7 +89,7 @@ class Dispatch:
         )
 
     def _follow(self, spec: str, interval: float, is_best: _Check) -> list[twin.Match]:
-        """Several matchings can be best, so the twin checks that ours is one, and goes on from it."""
+        """Several matchings can be best, so the twin checks that ours is one, and follows it."""
         ours = defaultdict(list)
         for request, worker, time, *_ in self._matches(spec):
             ours[time].append((request, worker))

@@ -258,7 +258,7 @@ class Lookahead:
 
 
 def banked(matches: Iterable[Match], now: float) -> float:
-    """The revenue of the jobs that have ended before the batch at `now`. The guard compares these."""
+    """What the guard compares: the revenue of the jobs that end before the batch at `now`."""
     ended = [m for m in matches if m.time < now and (m.back is None or m.back.time <= now)]
     return math.fsum(match.revenue for match in ended)
 

@@ -14,7 +14,7 @@ import zlib
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
 from forehedge.errors import InputError
@@ -128,7 +128,8 @@ class Checkpoint:
             raise InputError(f"cannot read {self._path}: {cause.strerror}") from cause
         except (zipfile.BadZipFile, EOFError, ValueError, KeyError, TypeError) as cause:
             raise InputError(
-                f"{self._path} is damaged or not a checkpoint, and was left as it is; name another file"
+                f"{self._path} is damaged or not a checkpoint, and was left alone; "
+                "name another file"
             ) from cause
 
     def _compare(self, saved: dict[str, Any], ours: dict[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """Getting a large object to each worker once, and not with every task.
 
-It is pickled into a parcel, which tasks name by its digest. On Dask it is a task that they depend on.
-For other executors it is written to a private folder. Each worker keeps the last few that it opened.
+It is pickled into a parcel, which tasks name by its digest. On Dask the parcel is the result of a
+task that they depend on. For other executors it is written to a private folder. Each worker keeps
+the last few that it opened.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from forehedge.errors import Error, InputError
 

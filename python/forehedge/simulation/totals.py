@@ -20,6 +20,10 @@ class Totals:
     The values of the first `n_kept` trials are kept one by one.
     """
 
+    _overall: Outcomes
+    _trial_measures: list[str]
+    _kept: NDArray[np.float64]
+
     def __init__(self, n_kept: int) -> None:
         self._n_kept = n_kept
         self._tally: Tally | None = None

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ from forehedge.tables.pairs import _TOTAL
 from forehedge.tables.table import numeric_columns, open_table
 from forehedge.tables.times import read_times
 from forehedge.tables.values import ValueReader
+
+
+_ROWS_THAT_TELL = 100
 
 
 def named_columns(
@@ -85,7 +89,7 @@ class NamedColumns(ABC):
         return np.fromiter(labels, object, len(labels))
 
     def numbers(self, column: str, blank: float | None = None) -> NDArray[np.float64]:
-        """Finite numbers; a timedelta gives its seconds. An empty cell is refused, unless `blank` stands in for it."""
+        """Finite numbers, or a timedelta's seconds. An empty cell needs a `blank` to stand in."""
         at = self._index(column)
         values = self._numbers(at)
         missing = np.isnan(values)
@@ -174,6 +178,7 @@ class _FileColumns(NamedColumns):
     def __init__(self, path: str | os.PathLike[str], layout: Layout) -> None:
         self._layout = layout
         self._table = table = open_table(path, replace(layout, header=True))
+        self._parsed: dict[int, NDArray[np.float64]] = {}
         self._lines: list[int] = []
         # One flat list, since a million small ones would keep the garbage collector busy.
         self._flat: list[str] = []
@@ -188,6 +193,7 @@ class _FileColumns(NamedColumns):
             if total not in above and self._sums_its_column(last):
                 table.guesses.append(f"the last row, {total!r}, is a total and is left out")
                 del self._lines[-1], self._flat[-table.width :]
+                self._parsed.clear()
         super().__init__(table.path, table.header or [], len(self._lines), table.guesses)
 
     def _sums_its_column(self, last: list[str]) -> bool:
@@ -198,11 +204,18 @@ class _FileColumns(NamedColumns):
         return self._flat[at :: self._table.width]
 
     def _numbers(self, at: int) -> NDArray[np.float64]:
-        table, cells = self._table, self._cells(at)
+        if at not in self._parsed:
+            self._parsed[at] = self._parse(at)
+        return self._parsed[at].copy()
+
+    @cached_property
+    def _reader(self) -> ValueReader:
         # The whole table tells the decimal mark, which one column may leave in doubt.
-        columns = [at, *numeric_columns(table.head, table.width)]
-        reader = ValueReader(table, self._layout, columns, math.nan)
-        table.guesses[:] = dict.fromkeys(table.guesses)
+        columns = numeric_columns(self._table.head[:_ROWS_THAT_TELL], self._table.width)
+        return ValueReader(self._table, self._layout, columns, math.nan)
+
+    def _parse(self, at: int) -> NDArray[np.float64]:
+        cells, reader = self._cells(at), self._reader
         if "" not in cells:
             return reader.read(cells, self._lines, [at] * len(cells))
         filled = [row for row, cell in enumerate(cells) if cell]

@@ -154,11 +154,12 @@ class Reader:
             seconds += seconds_of(self._table.times(date, self._day_first))[self._subset]
         return seconds
 
-    def _coordinates(self, setting: Setting, prefix: str) -> list[Floats]:
-        return [
+    def _coordinates(self, setting: Setting, prefix: str) -> tuple[Floats, Floats]:
+        first, second = (
             self._numbers(self._roles.need(prefix + role), -most, most)
             for role, (_, most) in zip(_coordinate_roles(setting), setting._bounds(), strict=True)
-        ]
+        )
+        return first, second
 
     def _patience(self, time: Floats, default: float | None) -> Floats:
         heading = None if self._roles.is_named("until") else self._roles.find("patience")

@@ -80,7 +80,7 @@ class Problem(protocol.Problem):
 
     def __repr__(self) -> str:
         kind = "leave" if self.setting.speed is None else "return"
-        return f"Dispatch of {len(self._requests):,} requests to {len(self._workers):,} workers who {kind}"
+        return f"Dispatch of {self.n_requests:,} requests to {self.n_workers:,} workers who {kind}"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _CACHES}

@@ -81,7 +81,7 @@ def _ranks_in_one_frame(requests: Any, workers: Any) -> list[NDArray[Any]] | Non
     indices = [np.asarray(getattr(table, "index", 0.0)) for table in (requests, workers)]
     if any(index.ndim != 1 or index.dtype.kind != "i" for index in indices):
         return None
-    return None if np.isin(*indices).any() else indices
+    return None if np.isin(indices[0], indices[1]).any() else indices
 
 
 def _check_overlap(setting: Setting, requests: Arrivals, workers: Arrivals) -> None:

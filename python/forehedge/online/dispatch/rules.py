@@ -1,4 +1,4 @@
-"""The rules. None uses chance, and of equal partners each takes the one who came first."""
+"""The rules. None uses chance, and of equal partners each takes the one who has waited longest."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Nearest(Rule):
 
 @dataclass(frozen=True)
 class Greedy(Rule):
-    """Give each arrival the waiting partner of greatest revenue, at once; of equals, the nearest."""
+    """Give each arrival the waiting partner of greatest revenue, and of those the nearest."""
 
     def _spec(self, setting: Setting) -> str:
         return '"greedy"'
@@ -69,7 +69,7 @@ class Greedy(Rule):
 
 @dataclass(frozen=True)
 class Batched(Rule):
-    """At each multiple of `interval`, make the matching of greatest revenue, and then least distance."""
+    """At each multiple of `interval`, match for the greatest revenue, then the least distance."""
 
     interval: Any = 10.0
 

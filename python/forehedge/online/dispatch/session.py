@@ -78,7 +78,8 @@ class Session(Saved):
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
-        return f"Session({self._requests.count} requests, served {self.served}, earned {self.earned:.6g})"
+        requests = self._requests.count
+        return f"Session({requests} requests, served {self.served}, earned {self.earned:.6g})"
 
     @property
     def next_batch(self) -> Any:
@@ -105,7 +106,7 @@ class Session(Saved):
             return self._add_worker(observation, time)
 
     def cancel(self, *, request: Hashable = None, worker: Hashable = None) -> bool:
-        """Withdraw a request, or end a worker's shift. False if there is no such one to withdraw."""
+        """Withdraw a request, or end a worker's shift. False if the name is not there."""
         if (request is None) == (worker is None):
             raise InputError("cancel takes either request=NAME or worker=NAME")
         is_worker = request is None
@@ -122,7 +123,7 @@ class Session(Saved):
         if time < self._now:
             moment = self.setting._moment
             raise InputError(
-                f"the time {moment(time)} is before {moment(self._now)}, which was already offered; "
+                f"the time {moment(time)} is before {moment(self._now)}, which was offered; "
                 "offer a late arrival with the present time"
             )
 

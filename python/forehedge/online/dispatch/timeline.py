@@ -43,7 +43,7 @@ class Timeline(Replay):
         return isinstance(other, Timeline) and self.steps == other.steps
 
     def plot(self, axes: Any = None) -> Any:
-        """Draw the requests and those served, the waits and the revenue over time, on three axes."""
+        """Draw the requests, those served, the waits and the revenue over time, on three axes."""
         request, _, _, _, revenue, wait, _ = self._matches.T
         came = self._arrivals[request.astype(np.intp)]
         return plot_timeline(self._arrivals, came, wait, revenue, self._setting.timestamps, axes)

@@ -67,7 +67,7 @@ class Values:
         return cls(np.full((1, 1, 1), real_number("value", value)), horizon)
 
     def with_table(self, table: Any) -> Self:
-        """These cells and slices with other values: an array like `table`, or one that spreads to it."""
+        """These cells and slices with other values: an array that broadcasts to `table`."""
         given = number_array("the table", table)
         try:
             return replace(self, table=np.broadcast_to(given, self.table.shape))

@@ -4,39 +4,42 @@ use forehedge_assignment::{Csr, Matrix, Options, Workspace};
 use forehedge_runtime::{Error, Result, Stop, memory};
 
 use super::log::Log;
-use super::most_pairs::most_pairs;
+use super::one_sided::{self, Graph};
 use super::pool::Pool;
-use super::terms::Side;
+use super::terms::{Party, Side};
 
-/// At 4 bytes a pair if all earn the same, and at 12 otherwise.
+/// A pair takes 8 bytes if its revenue depends on one side alone, and about twice that otherwise.
 const MOST_BYTES: usize = 1 << 31;
 
 pub fn optimum(log: &Log, stop: &Stop) -> Result<f64> {
-    let [requests, workers] = &log.parties;
-    let (Some(request), Some(worker)) = (requests.first(), workers.first()) else { return Ok(0.0) };
-    let is_even = log.terms.cost == 0.0
-        && requests.iter().all(|each| each.value == request.value)
-        && workers.iter().all(|each| each.value == worker.value);
+    if log.parties.iter().any(Vec::is_empty) {
+        return Ok(0.0);
+    }
+    let is_even = |side: &[Party]| side.iter().all(|party| party.value == side[0].value);
+    let row_side = if is_even(&log.parties[1]) { Side::Request } else { Side::Worker };
+    let (rows, cols) = row_side.ordered(&log.parties[0], &log.parties[1]);
+    let is_one_sided = log.terms.cost == 0.0 && is_even(cols);
 
-    let most = MOST_BYTES / if is_even { 4 } else { 12 };
-    let mut starts = vec![0; requests.len() + 1];
-    each_pair(log, stop, most, |request, _, _| starts[request + 1] += 1)?;
-    (0..requests.len()).for_each(|request| starts[request + 1] += starts[request]);
-    let count = starts[requests.len()];
+    let most = MOST_BYTES / if is_one_sided { 8 } else { 16 };
+    let mut starts = vec![0; rows.len() + 1];
+    each_pair(log, row_side, most, stop, |row, _, _| starts[row + 1] += 1)?;
+    (0..rows.len()).for_each(|row| starts[row + 1] += starts[row]);
+    let count = starts[rows.len()];
     let mut partners = memory::filled(0, count)?;
-    let mut revenues = memory::filled(0.0, if is_even { 0 } else { count })?;
+    let mut revenues = memory::filled(0.0, if is_one_sided { 0 } else { count })?;
     let mut ends = starts.clone();
-    each_pair(log, stop, most, |request, worker, revenue| {
-        partners[ends[request]] = worker;
-        if !is_even {
-            revenues[ends[request]] = revenue;
+    each_pair(log, row_side, most, stop, |row, col, revenue| {
+        partners[ends[row]] = col;
+        if !is_one_sided {
+            revenues[ends[row]] = revenue;
         }
-        ends[request] += 1;
+        ends[row] += 1;
     })?;
 
-    if is_even {
-        let pairs = most_pairs(&starts, &partners, workers.len(), stop)?;
-        return Ok(pairs as f64 * (request.value * worker.value));
+    if is_one_sided {
+        let weights: Vec<f64> = rows.iter().map(|row| row.value * cols[0].value).collect();
+        let graph = Graph { starts: &starts, cols: &partners, n_cols: cols.len() };
+        return one_sided::heaviest(graph, &weights, stop);
     }
     let mut row = Vec::new();
     for span in starts.windows(2).map(|ends| ends[0]..ends[1]) {
@@ -46,27 +49,28 @@ pub fn optimum(log: &Log, stop: &Stop) -> Result<f64> {
         row.sort_unstable_by_key(|entry| entry.0);
         span.zip(&row).for_each(|(at, &entry)| (partners[at], revenues[at]) = entry);
     }
-    let matrix = Matrix::Sparse(Csr::new(&starts, &partners, &revenues, workers.len())?);
-    let zeros = vec![0.0; requests.len()];
+    let matrix = Matrix::Sparse(Csr::new(&starts, &partners, &revenues, cols.len())?);
+    let zeros = vec![0.0; rows.len()];
     let mut workspace = Workspace::default();
     let options = Options { maximize: true, unmatched: Some(&zeros), col_prices: None };
-    workspace.solve(matrix, options, stop)?.expect("every request may be left out");
+    workspace.solve(matrix, options, stop)?.expect("every row may be left out");
     Ok(workspace.floats.paid.iter().sum())
 }
 
-/// Calls `visit(request, worker, revenue)` for each allowed pair, and fails past the `most`.
+/// Calls `visit(row, column, revenue)` for each allowed pair, and fails past the `most`.
 fn each_pair(
     log: &Log,
-    stop: &Stop,
+    row_side: Side,
     most: usize,
+    stop: &Stop,
     mut visit: impl FnMut(usize, u32, f64),
 ) -> Result<()> {
     let (mut present, mut count) = (<[Pool; 2]>::default(), 0);
     log.each_arrival((0, 0), stop, |side: Side, party| {
         present[side.other() as usize].each_near(party, party.time, |_, other, distance| {
-            let (request, worker) = side.ordered(party, other);
-            if let Some(revenue) = log.terms.revenue(request, worker, distance) {
-                visit(request.id as usize, worker.id as u32, revenue);
+            if let Some(revenue) = log.terms.revenue(party, other, distance) {
+                let (row, col) = if side == row_side { (party, other) } else { (other, party) };
+                visit(row.id as usize, col.id as u32, revenue);
                 count += 1;
             }
         });

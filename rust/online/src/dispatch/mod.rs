@@ -16,7 +16,7 @@ mod leaf;
 mod learning;
 mod log;
 mod lookahead;
-mod most_pairs;
+mod one_sided;
 mod pool;
 mod referee;
 mod scale;
