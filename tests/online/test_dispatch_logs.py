@@ -81,6 +81,16 @@ def test_distances_are_right_anywhere_on_earth():
     assert distance((-89.99, 0), (-89.99, 180)) == pytest.approx(2.223902)
 
 
+def test_fares_in_the_workers_table_are_not_their_values():
+    log = REQUESTS | {"paid": [5, 7], "price": [1, 1]}
+    problem = dispatch.Problem(log, log, columns={"value": "paid"})
+    assert problem.replay(dispatch.Nearest()).value == 5 + 7
+    problem = dispatch.Problem(
+        log, log, columns={"value": "paid"}, worker_columns={"value": "paid"}
+    )
+    assert problem.replay(dispatch.Nearest()).value == 25 + 49
+
+
 def test_a_blank_shift_end_means_no_end():
     requests = {"time": ["9:00", "9:30"], "x": [0, 0], "y": [0, 0]}
     workers = {"time": ["8:00", "8:00"], "x": [0, 1], "y": [0, 0], "shift end": ["9:10", None]}

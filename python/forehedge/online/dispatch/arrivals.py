@@ -141,6 +141,8 @@ class Reader:
     def _times(self) -> Floats:
         heading = self._time_heading()
         if not self.has_timestamps():
+            if date := self._table.find("date"):
+                self._roles.guesses["date"] = f"times are plain numbers, so {date!r} is not added"
             return self._numbers(heading, -LARGEST, LARGEST)
         return self._timestamps(heading)
 
@@ -177,12 +179,15 @@ class Reader:
         return self._numbers(heading, 0, LARGEST, default)
 
     def _values(self, is_worker: bool) -> Floats:
-        heading = self._roles.find("value")
         # A worker's value multiplies the request's, so a guessed column of fares will not do.
         is_guess = "value" not in self._table and not self._roles.is_named("value")
-        if heading is None or (is_worker and is_guess):
+        heading = None if is_worker and is_guess else self._roles.find("value")
+        if heading is None:
             return constant(1, len(self._rows))
-        return self._numbers(heading, *((0, LARGEST, 1.0) if is_worker else (-LARGEST, LARGEST)))
+        if not is_worker:
+            return self._numbers(heading, -LARGEST, LARGEST)
+        self._roles.guesses["factor"] = f"a worker's {heading!r} multiplies each request's value"
+        return self._numbers(heading, 0, LARGEST, 1.0)
 
     def _names(self) -> NDArray[Any]:
         heading = self._roles.find("name")

@@ -15,8 +15,8 @@ from forehedge.tables import Layout, named_columns
 
 MAX_ARRIVALS = 1 << 26
 
-# These describe a request, so a table of workers is not expected to have them.
-_OF_REQUESTS_ONLY = ("to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
+# A worker's value multiplies a request's, so a column of fares that both tables have is not it.
+_OF_REQUESTS_ONLY = ("value", "to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
 
 
 class Source(NamedTuple):
@@ -40,6 +40,7 @@ def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any
     """`terms` are the setting's fields that the user gave."""
     named = checked_roles("columns", source.columns)
     for_workers = checked_roles("worker_columns", source.worker_columns)
+    shared = {role: column for role, column in named.items() if role not in _OF_REQUESTS_ONLY}
     first = Roles(named_columns(requests, "requests", source.layout), named)
     if len(first.table) > MAX_ARRIVALS:
         raise LimitError(f"a log can have {MAX_ARRIVALS:,} rows, not {len(first.table):,}")
@@ -49,10 +50,10 @@ def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any
     if workers is None:
         is_worker = rows_of_workers(first)
         ranks = [np.flatnonzero(~is_worker), np.flatnonzero(is_worker)]
-        (rows, worker_rows), second = ranks, Roles(first.table, named | for_workers)
+        (rows, worker_rows), second = ranks, Roles(first.table, shared | for_workers)
     elif not isinstance(workers, int | float | np.number):
         table = named_columns(workers, "workers", source.layout)
-        shared = {r: c for r, c in named.items() if c in table and r not in _OF_REQUESTS_ONLY}
+        shared = {role: column for role, column in shared.items() if column in table}
         second = Roles(table, shared | for_workers)
         ranks = _ranks_in_one_frame(requests, workers) or [ranks[0], np.full(len(table), -1)]
 
