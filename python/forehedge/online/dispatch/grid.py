@@ -20,7 +20,7 @@ MAX_CELLS = 1 << 22
 
 _DEFAULT_SLICES = 24
 _REQUESTS_A_SQUARE = 160
-_MOST_DEFAULT_SQUARES = 1024
+_LEAST_DEFAULT_SQUARES, _MOST_DEFAULT_SQUARES = 64, 1024
 # A few far-off or mistyped places must not stretch the grid.
 _OUTLIERS = 0.005
 
@@ -72,7 +72,9 @@ def fitted_grid(
     ranges = (range_second, range_first) if setting.geographic else (range_first, range_second)
     width, height = np.multiply(ranges, _units_a_degree(setting.geographic, centre)).tolist()
     if cell is None:
-        squares = min(max(len(time) / _REQUESTS_A_SQUARE, 4), _MOST_DEFAULT_SQUARES)
+        squares = min(
+            max(len(time) / _REQUESTS_A_SQUARE, _LEAST_DEFAULT_SQUARES), _MOST_DEFAULT_SQUARES
+        )
         cell = max(math.sqrt(width * height / squares), max(width, height) / squares) or 1.0
     cell = positive("cell", cell)
 
