@@ -71,7 +71,10 @@ def ours_hindsight(log):
 
 def peer(function, log):
     time, x, y = (log[column].to_numpy(float) for column in ("time", "x", "y"))
-    return partial(function, peers.Day(time, (log["kind"] == "w").to_numpy(), x, y))
+    day = peers.Day(time, (log["kind"] == "w").to_numpy(), x, y)
+    if function is peers.numba_nearest:
+        function(day)  # Compiles it.
+    return partial(function, day)
 
 
 def fastest(functions, kind, **options):

@@ -23,7 +23,6 @@ from forehedge.tables.table import numeric_columns, open_table
 from forehedge.tables.times import read_times
 from forehedge.tables.values import ValueReader
 
-
 _ROWS_THAT_TELL = 100
 
 
