@@ -139,6 +139,7 @@ def test_no_workers_serve_nobody():
         ({"time": ["3/4/26", "4/4/26"]}, 1, {"speed": 1}, "day or the month"),
         ({"time": ["2026-01-01 09:00"] * 2}, WORKERS, {}, "dates and the other's are plain"),
         ({"time": ["2026-01-01 09:00"] * 2}, WORKERS | {"time": ["9:00"]}, {}, "have none"),
+        ({"time": [46094.27, 46094.31]}, 1, {"speed": 1}, "spreadsheet's count of days"),
         ({"to_x": [1, 1]}, WORKERS, {"speed": 1}, "no column for the to_y"),
         ({"kind": ["t", "boat"]}, None, {}, "row 1.*'boat' should be"),
         ({"job": ["a", "a"]}, WORKERS, {"columns": {"name": "job"}}, "a name of its own"),

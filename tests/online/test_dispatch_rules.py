@@ -17,6 +17,7 @@ from forehedge.checks.comparison import Failed
 from forehedge.online import dispatch
 from forehedge.reference import dispatch as reference
 from online.dispatch_cases import Live, problems, random_lookahead, side
+from processes import output_after_ctrl_c, start_python
 
 SIMPLE = [
     dispatch.Nearest(),
@@ -229,3 +230,14 @@ def test_taxis_gain_from_values_and_lose_little_from_wrong_ones(data):
     assert min(wrong) > 0.98 * batched
     assert not report["Lookahead"].oracle
     assert score(past, rules[0]).oracle
+
+
+def test_ctrl_c_stops_learning():
+    child = start_python(
+        "from forehedge.online import dispatch\n"
+        "log = {'time': range(9000), 'x': range(9000), 'y': [0] * 9000}\n"
+        "problem = dispatch.Problem(log, 50, patience=60, speed=9)\n"
+        "try: print(flush=True); dispatch.Lookahead.learn(problem, replays=100_000)\n"
+        "except KeyboardInterrupt: print('stopped')"
+    )
+    assert output_after_ctrl_c(child, 0.2) == "stopped\n"

@@ -182,10 +182,13 @@ def oldest_first(scene: Scene) -> list[Pair]:
 
 def heaviest(weights: dict[Pair, float]) -> list[Pair]:
     requests, workers = (list(dict.fromkeys(pair[side] for pair in weights)) for side in (0, 1))
+    # Whole numbers, since rounding can make a cycle of tied pairs look as if it paid.
+    unit = max(weights.values(), default=1) / 2**60
+    whole = {pair: round(weight / unit) for pair, weight in weights.items()}
     costs = [
-        [-weights.get((request, worker), -math.inf) for worker in workers] for request in requests
+        [-whole.get((request, worker), -math.inf) for worker in workers] for request in requests
     ]
-    choices = assignment.solve(costs, [0.0] * len(requests))
+    choices = assignment.solve(costs, [0] * len(requests))
     return [(requests[row], workers[col]) for row, col in enumerate(choices) if col is not None]
 
 

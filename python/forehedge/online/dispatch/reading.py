@@ -15,6 +15,9 @@ from forehedge.tables import Layout, named_columns
 
 MAX_ARRIVALS = 1 << 26
 
+# The years 2000 and 2060, in a spreadsheet's count of days.
+_SERIAL_DATES = 36_526, 58_441
+
 # A worker's value multiplies a request's, so a column of fares that both tables have is not it.
 _OF_REQUESTS_ONLY = ("value", "to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
 
@@ -62,6 +65,8 @@ def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any
         raise InputError(f"{first.table.name} has no requests")
     setting = Setting(geographic=first.is_geographic(), timestamps=reader.has_timestamps(), **terms)
     read_requests = reader.read(setting, False, set(terms), ranks[0])
+    if not setting.timestamps:
+        _check_not_serial_dates(first.table.name, read_requests)
     if second is None:
         if setting.speed is None:
             raise InputError("a number of workers is a fleet that returns, and so needs a speed")
@@ -83,6 +88,18 @@ def _ranks_in_one_frame(requests: Any, workers: Any) -> list[NDArray[Any]] | Non
     if any(index.ndim != 1 or index.dtype.kind != "i" for index in indices):
         return None
     return None if np.isin(indices[0], indices[1]).any() else indices
+
+
+def _check_not_serial_dates(name: str, requests: Arrivals) -> None:
+    """A spreadsheet's dates count days, so a patience in seconds would outlast the log."""
+    time, (earliest, latest) = requests.fields.time, _SERIAL_DATES
+    if earliest < time[0] < time[-1] < min(
+        latest, time[0] + requests.fields.patience.min()
+    ) and np.any(time % 1):
+        raise InputError(
+            f"{name}: times such as {time[0]:.11g} look like a spreadsheet's count of days; "
+            "format them as dates and times, or if they are not, count them from 0"
+        )
 
 
 def _check_overlap(setting: Setting, requests: Arrivals, workers: Arrivals) -> None:
