@@ -1,6 +1,6 @@
 //! Everyone who is waiting, and the pairs that they allow.
 
-use forehedge_runtime::simd::{self, dispatch};
+use forehedge_runtime::simd::Simd;
 use forehedge_runtime::{Result, Stop};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -46,13 +46,14 @@ impl Board {
     #[inline(always)]
     pub fn nearest_partner(
         &mut self,
+        simd: impl Simd,
         side: Side,
         party: &Party,
         terms: &Terms,
     ) -> Option<(Slot, f64)> {
         let others = &mut self.waiting[side.other() as usize];
         let allows = |other: &Party, distance| terms.revenue(party, other, distance).is_some();
-        dispatch!(simd::level(), simd => others.nearest(simd, party, party.time, allows))
+        others.nearest(simd, party, party.time, allows)
     }
 
     /// And its distance.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hint::select_unpredictable;
 
+use forehedge_runtime::simd::{self, dispatch};
 use forehedge_runtime::{Result, Stop};
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use super::board::Board;
 use super::clock::Clock;
 use super::fleet::{Decider, Fleet};
 use super::lookahead::Lookahead;
+use super::pool::Slot;
 use super::terms::{Match, Party, Side, Terms};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -126,6 +128,25 @@ impl Dispatcher {
     }
 
     #[inline(always)]
+    fn match_or_wait(
+        &mut self,
+        side: Side,
+        party: &Party,
+        partner: Option<(Slot, f64)>,
+        made: &mut Vec<Match>,
+    ) {
+        match partner {
+            Some((slot, distance)) => {
+                let other = self.board.waiting[side.other() as usize].remove(slot);
+                let (request, worker) =
+                    select_unpredictable(side == Side::Request, (party, other), (other, party));
+                made.push(self.terms.matched_over(distance, party.time, request, worker));
+            }
+            None => _ = self.board.waiting[side as usize].insert(party, party.time),
+        }
+    }
+
+    #[inline(always)]
     fn await_batch(&mut self, side: Side, party: &Party, is_new: bool, stop: &Stop) -> Result<()> {
         self.clock.wake(party.time)?;
         if is_new {
@@ -148,22 +169,19 @@ impl Decider for Dispatcher {
         made: &mut Vec<Match>,
         stop: &Stop,
     ) -> Result<()> {
+        if matches!(self.rule, Rule::Nearest { interval: None }) {
+            // One dispatch for the search and what follows it, which then has wide copies too.
+            dispatch!(simd::level(), simd => {
+                let partner = self.board.nearest_partner(simd, side, party, &self.terms);
+                self.match_or_wait(side, party, partner, made)
+            });
+            return Ok(());
+        }
         let partner = match self.rule {
-            Rule::Nearest { interval: None } => {
-                self.board.nearest_partner(side, party, &self.terms)
-            }
             Rule::Greedy => self.board.richest_partner(side, party, &self.terms),
             _ => return self.await_batch(side, party, is_new, stop),
         };
-        match partner {
-            Some((slot, distance)) => {
-                let other = self.board.waiting[side.other() as usize].remove(slot);
-                let (request, worker) =
-                    select_unpredictable(side == Side::Request, (party, other), (other, party));
-                made.push(self.terms.matched_over(distance, party.time, request, worker));
-            }
-            None => _ = self.board.waiting[side as usize].insert(party, party.time),
-        }
+        self.match_or_wait(side, party, partner, made);
         Ok(())
     }
 
