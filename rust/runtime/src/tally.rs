@@ -187,7 +187,8 @@ impl Tally {
         self.summary.trials + self.filled as u64
     }
 
-    /// All that [`restore`](Self::restore) needs. Checkpoints hold it, so its order must not change.
+    /// All that [`restore`](Self::restore) needs. Checkpoints hold it, so its order must not
+    /// change.
     pub fn state(&self) -> Vec<f64> {
         let Summary { trials, means, comoments, ratios, positive_hindsights, negative_hindsights } =
             &self.summary;

@@ -1,9 +1,9 @@
 //! A bound on what a fleet that returns could have earned.
 //!
 //! Forget the pickups, and keep only that no more jobs run at once than there are workers. Put a
-//! price on a worker's time. Then no schedule earns more than the fleet's time at those prices, plus
-//! what each request is worth above the cheapest time in which it could be served. That holds for
-//! any prices of at least 0 (Lagrangian relaxation); subgradient steps only make it tighter.
+//! price on a worker's time. Then no schedule earns more than the fleet's time at those prices,
+//! plus what each request is worth above the cheapest time in which it could be served. That holds
+//! for any prices of at least 0 (Lagrangian relaxation); subgradient steps only make it tighter.
 
 use forehedge_runtime::{Result, Stop};
 
@@ -107,7 +107,8 @@ impl Tariff {
         before + price * (time - f64::from(slice))
     }
 
-    /// The least cost of the job, and its start. The cost bends only where an end meets a new slice.
+    /// The least cost of the job, and its start. The cost bends only where an end meets a new
+    /// slice.
     #[inline(always)]
     fn cheapest(&self, job: &Job) -> (f64, f64) {
         let at = |start: f64| (self.up_to(start + job.length) - self.up_to(start), start);

@@ -1,10 +1,10 @@
 //! The matching of greatest revenue in a batch, without listing its pairs.
 //!
 //! The last batch left no allowed pair, so among those who were waiting the empty matching is
-//! optimal. Each new arrival, of either side, then joins by one shortest augmenting path: a chain in
-//! which it takes someone's partner, who takes another's, until the last takes a free party or goes
-//! without. Free parties have price 0, so only the best of them matters to each link, and the pool
-//! finds that one. The work depends on the new arrivals, and hardly on the crowd that waits.
+//! optimal. Each new arrival, of either side, then joins by one shortest augmenting path: a chain
+//! in which it takes someone's partner, who takes another's, until the last takes a free party or
+//! goes without. Free parties have price 0, so only the best of them matters to each link, and the
+//! pool finds that one. The work depends on the new arrivals, and hardly on the crowd that waits.
 
 use forehedge_runtime::simd::{self, *};
 
@@ -197,7 +197,8 @@ impl Members {
         &mut self.vectors[member / LANES].price[member % LANES]
     }
 
-    /// Extends the chain that ends at `from` to each of these members. Returns the least open length.
+    /// Extends the chain that ends at `from` to each of these members. Returns the least open
+    /// length.
     #[inline(always)]
     fn relax<S: Simd>(
         &self,

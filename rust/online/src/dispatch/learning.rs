@@ -64,7 +64,8 @@ fn replay(
 
     let ([requests, workers], values) = (&log.parties, &rule.values);
     let last_request = requests.last().map_or(f64::MIN, |request| request.time);
-    // Returns what a worker who is free earns from then on, given the time and worth of its next match.
+    // Returns what a worker who is free earns from then on, given the time and worth of its next
+    // match.
     let mut observe = |worker: &Party, (matched, worth): (f64, f64)| {
         let free = rule.batch_from(worker.time);
         let earned = if worth == 0.0 { 0.0 } else { worth * values.discount(matched - free) };

@@ -1,8 +1,8 @@
 //! The waiting parties of one side, in a k-d tree whose leaves are scanned in SIMD.
 //!
-//! A small pool is one leaf, and so a plain scan. Those whose patience has run out are skipped until
-//! a sweep drops them. The order in which a search meets parties depends on the
-//! tree's shape, so callers must not let it decide anything.
+//! A small pool is one leaf, and so a plain scan. Those whose patience has run out are skipped
+//! until a sweep drops them. The order in which a search meets parties depends on the tree's shape,
+//! so callers must not let it decide anything.
 
 use forehedge_runtime::simd::{self, Simd, dispatch};
 use serde::{Deserialize, Serialize};
@@ -134,7 +134,8 @@ impl Pool {
         })
     }
 
-    /// The nearest party that `allows(party, distance)`, and of equally near ones the first inserted.
+    /// The nearest party that `allows(party, distance)`, and of equally near ones the first
+    /// inserted.
     #[inline(always)]
     pub fn nearest<S: Simd>(
         &mut self,

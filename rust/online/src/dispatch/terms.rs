@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A point of the plane with a third coordinate of 0, or a point on the Earth in km from its centre.
-/// Straight lines through the Earth need no map projection, and are 0.001% short at 100 km.
+/// A point of the plane with a third coordinate of 0, or a point on the Earth in km from its
+/// centre. Straight lines through the Earth need no map projection, and are 0.001% short at 100 km.
 pub type Place = [f64; 3];
 
 const EARTH_RADIUS: f64 = 6371.0088;
