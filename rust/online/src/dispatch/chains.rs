@@ -82,7 +82,8 @@ impl Chains {
         let tie_break = scale.tie_break();
         dispatch!(simd::level(), simd => {
             for side in [Side::Worker, Side::Request] {
-                let weights = Weights { terms, tie_break, is_even: scale.is_even(side.other()), now };
+                let is_even = scale.is_even(side.other());
+                let weights = Weights { terms, tie_break, is_even, now };
                 for party in &arrived[side as usize] {
                     if party.until > now {
                         self.join(simd, side, party, waiting, weights);
