@@ -81,6 +81,16 @@ def test_distances_are_right_anywhere_on_earth():
     assert distance((-89.99, 0), (-89.99, 180)) == pytest.approx(2.223902)
 
 
+def test_fares_in_the_workers_table_are_not_their_values():
+    log = REQUESTS | {"paid": [5, 7], "price": [1, 1]}
+    problem = dispatch.Problem(log, log, columns={"value": "paid"})
+    assert problem.replay(dispatch.Nearest()).value == 5 + 7
+    problem = dispatch.Problem(
+        log, log, columns={"value": "paid"}, worker_columns={"value": "paid"}
+    )
+    assert problem.replay(dispatch.Nearest()).value == 25 + 49
+
+
 def test_a_blank_shift_end_means_no_end():
     requests = {"time": ["9:00", "9:30"], "x": [0, 0], "y": [0, 0]}
     workers = {"time": ["8:00", "8:00"], "x": [0, 1], "y": [0, 0], "shift end": ["9:10", None]}
@@ -129,6 +139,7 @@ def test_no_workers_serve_nobody():
         ({"time": ["3/4/26", "4/4/26"]}, 1, {"speed": 1}, "day or the month"),
         ({"time": ["2026-01-01 09:00"] * 2}, WORKERS, {}, "dates and the other's are plain"),
         ({"time": ["2026-01-01 09:00"] * 2}, WORKERS | {"time": ["9:00"]}, {}, "have none"),
+        ({"time": [46094.27, 46094.31]}, 1, {"speed": 1}, "spreadsheet's count of days"),
         ({"to_x": [1, 1]}, WORKERS, {"speed": 1}, "no column for the to_y"),
         ({"kind": ["t", "boat"]}, None, {}, "row 1.*'boat' should be"),
         ({"job": ["a", "a"]}, WORKERS, {"columns": {"name": "job"}}, "a name of its own"),

@@ -58,7 +58,8 @@ pub(crate) struct Search(Vec<Step>);
 impl Search {
     /// Finds the best path from each node to the root, and to each node from the root.
     pub fn run(&mut self, network: &Network, root: u32, outward: &mut Paths, inward: &mut Paths) {
-        let unreached = Label { gain: f64::NEG_INFINITY, next: root, crossing: Crossing::default() };
+        let unreached =
+            Label { gain: f64::NEG_INFINITY, next: root, crossing: Crossing::default() };
         for labels in [&mut outward.0, &mut inward.0] {
             labels.clear();
             labels.resize(root as usize, unreached);
@@ -92,7 +93,12 @@ impl Search {
 }
 
 /// Bellman and Ford's method. `ends` gives the end of a step that is nearer the root, then the other.
-fn extend(labels: &mut [Label], steps: &[Step], tolerance: f64, ends: impl Fn(&Step) -> (u32, u32)) {
+fn extend(
+    labels: &mut [Label],
+    steps: &[Step],
+    tolerance: f64,
+    ends: impl Fn(&Step) -> (u32, u32),
+) {
     for _ in 0..labels.len() {
         let mut has_improved = false;
         for step in steps {

@@ -3,7 +3,6 @@
 use forehedge_runtime::random::Stream;
 use forehedge_runtime::{Result, Stop};
 
-
 use crate::model::{Day, Model, Path};
 use crate::planner::{Planner, Responses};
 use crate::values::{Slopes, Values};
@@ -50,7 +49,13 @@ impl<'m> Trainer<'m> {
     ///
     /// A `sweep` decides each period again on the way back, with the values that it has just learned.
     /// Only that tells a unit which is spent at once that it should have waited for a distant reward.
-    pub fn follow(&mut self, values: &mut Values, path: Path, sweep: bool, stop: &Stop) -> Result<f64> {
+    pub fn follow(
+        &mut self,
+        values: &mut Values,
+        path: Path,
+        sweep: bool,
+        stop: &Stop,
+    ) -> Result<f64> {
         let model = self.model;
         let mut state = model.start.clone();
         let (mut total, mut weight) = (0.0, 1.0);
@@ -72,7 +77,7 @@ impl<'m> Trainer<'m> {
             visit.changed = model.changes.draw(&visit.post, stream);
             state.copy_from_slice(&visit.post);
             model.changes.apply(&visit.changed, &mut state);
-            }
+        }
         self.go_back(values, path, sweep, stop)?;
         Ok(total)
     }
@@ -85,7 +90,8 @@ impl<'m> Trainer<'m> {
             self.model.changes.pull_back(&visit.post, &visit.changed, &mut self.slopes);
             let mut errors = values.learn(period, path.levels[period], &visit.post, &self.slopes);
             if sweep {
-                let (series, level) = (&path.series[period * self.model.n_series..], path.levels[period]);
+                let (series, level) =
+                    (&path.series[period * self.model.n_series..], path.levels[period]);
                 let day = self.model.day(&series[..self.model.n_series]);
                 self.planner.solve(period, &visit.state, &[day], values.at(period, level), stop)?;
                 self.planner.find_responses(&mut self.visits[period].responses);

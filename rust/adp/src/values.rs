@@ -86,7 +86,6 @@ impl Values {
             let mut seen = Observation { at, left: slopes.left[entry], right: slopes.right[entry] };
             // The later functions account for the rest of this unit's worth.
             if let Some(next) = self.onward[entry] {
-                
                 seen.left -= slopes.left[next];
                 seen.right -= slopes.right[next];
             }

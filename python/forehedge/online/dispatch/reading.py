@@ -15,8 +15,11 @@ from forehedge.tables import Layout, named_columns
 
 MAX_ARRIVALS = 1 << 26
 
-# These describe a request, so a table of workers is not expected to have them.
-_OF_REQUESTS_ONLY = ("to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
+# The years 2000 and 2060, in a spreadsheet's count of days.
+_SERIAL_DATES = 36_526, 58_441
+
+# A worker's value multiplies a request's, so a column of fares that both tables have is not it.
+_OF_REQUESTS_ONLY = ("value", "to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
 
 
 class Source(NamedTuple):
@@ -40,6 +43,7 @@ def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any
     """`terms` are the setting's fields that the user gave."""
     named = checked_roles("columns", source.columns)
     for_workers = checked_roles("worker_columns", source.worker_columns)
+    shared = {role: column for role, column in named.items() if role not in _OF_REQUESTS_ONLY}
     first = Roles(named_columns(requests, "requests", source.layout), named)
     if len(first.table) > MAX_ARRIVALS:
         raise LimitError(f"a log can have {MAX_ARRIVALS:,} rows, not {len(first.table):,}")
@@ -49,10 +53,10 @@ def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any
     if workers is None:
         is_worker = rows_of_workers(first)
         ranks = [np.flatnonzero(~is_worker), np.flatnonzero(is_worker)]
-        (rows, worker_rows), second = ranks, Roles(first.table, named | for_workers)
+        (rows, worker_rows), second = ranks, Roles(first.table, shared | for_workers)
     elif not isinstance(workers, int | float | np.number):
         table = named_columns(workers, "workers", source.layout)
-        shared = {r: c for r, c in named.items() if c in table and r not in _OF_REQUESTS_ONLY}
+        shared = {role: column for role, column in shared.items() if column in table}
         second = Roles(table, shared | for_workers)
         ranks = _ranks_in_one_frame(requests, workers) or [ranks[0], np.full(len(table), -1)]
 
@@ -61,6 +65,8 @@ def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any
         raise InputError(f"{first.table.name} has no requests")
     setting = Setting(geographic=first.is_geographic(), timestamps=reader.has_timestamps(), **terms)
     read_requests = reader.read(setting, False, set(terms), ranks[0])
+    if not setting.timestamps:
+        _check_not_serial_dates(first.table.name, read_requests)
     if second is None:
         if setting.speed is None:
             raise InputError("a number of workers is a fleet that returns, and so needs a speed")
@@ -81,7 +87,19 @@ def _ranks_in_one_frame(requests: Any, workers: Any) -> list[NDArray[Any]] | Non
     indices = [np.asarray(getattr(table, "index", 0.0)) for table in (requests, workers)]
     if any(index.ndim != 1 or index.dtype.kind != "i" for index in indices):
         return None
-    return None if np.isin(*indices).any() else indices
+    return None if np.isin(indices[0], indices[1]).any() else indices
+
+
+def _check_not_serial_dates(name: str, requests: Arrivals) -> None:
+    """A spreadsheet's dates count days, so a patience in seconds would outlast the log."""
+    time, (earliest, latest) = requests.fields.time, _SERIAL_DATES
+    if earliest < time[0] < time[-1] < min(
+        latest, time[0] + requests.fields.patience.min()
+    ) and np.any(time % 1):
+        raise InputError(
+            f"{name}: times such as {time[0]:.11g} look like a spreadsheet's count of days; "
+            "format them as dates and times, or if they are not, count them from 0"
+        )
 
 
 def _check_overlap(setting: Setting, requests: Arrivals, workers: Arrivals) -> None:

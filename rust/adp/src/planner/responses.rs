@@ -38,7 +38,8 @@ impl Planner<'_> {
         margins.right.clear();
         for (entry, &node) in self.layout.node_of_entry.iter().enumerate() {
             let (out, back) = (gain(&responses.outward, node), gain(&responses.inward, node));
-            let (more, less) = if entry < self.model.n_holdings() { (out, back) } else { (back, out) };
+            let (more, less) =
+                if entry < self.model.n_holdings() { (out, back) } else { (back, out) };
             margins.left.push(-less);
             margins.right.push(more);
         }

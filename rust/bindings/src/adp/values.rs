@@ -54,7 +54,10 @@ impl Values {
             functions,
             memories: memories.collect(),
             levels,
-            windows: windows.into_iter().map(|(first, share, grain)| Window { first, share, grain }).collect(),
+            windows: windows
+                .into_iter()
+                .map(|(first, share, grain)| Window { first, share, grain })
+                .collect(),
             links,
             onward,
             shape,
@@ -79,7 +82,8 @@ impl Values {
         level: usize,
         post: PyReadonlyArray1<f64>,
         left: PyReadonlyArray1<f64>,
-        right: PyReadonlyArray1<f64>) -> Outcome<(Vec<f64>, Vec<f64>)> {
+        right: PyReadonlyArray1<f64>,
+    ) -> Outcome<(Vec<f64>, Vec<f64>)> {
         let slopes =
             Slopes { left: row_major(&left)?.to_vec(), right: row_major(&right)?.to_vec() };
         let errors = self.0.learn(period, level, row_major(&post)?, &slopes);
