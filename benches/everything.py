@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -66,7 +67,8 @@ def _timed(call, seconds=0.05):
     """The median time of a call, and the most that memory grew."""
     harness.reset_peak()
     resident, times = harness.megabytes("VmRSS"), []
-    while sum(times) < seconds:
+    # A first call may also plan, or fill a cache.
+    while sum(times) < seconds or (len(times) < 3 and sum(times) < 1):
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
@@ -94,7 +96,8 @@ def calls():
         if "path" in case.make(SMALL).arguments:
             continue
         case.make(SMALL)()
-        small = _timed(case.make(SMALL), 0.01)[0]
+        # Some calls add to a model, and cannot be repeated on it.
+        small = statistics.median(timeit.timeit(case.make(SMALL), number=1) for _ in range(9))
         if case.usual is None:
             sizeless[name] = small
             continue

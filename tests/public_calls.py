@@ -348,7 +348,7 @@ for event in (dispatch.Request, dispatch.Worker):
     case(f"dispatch.{event.__name__}")(
         lambda n, f=event: use(
             f,
-            dispatch.Nearest().start(dispatch.Setting(patience=9), 0).offer,
+            lambda it: dispatch.Nearest().start(dispatch.Setting(patience=9), 0).offer(it),
             name="a",
             time=0,
             place=(1, 2),

@@ -56,24 +56,26 @@ def cheapest_flow(
     def spare(row: int, col: int) -> Any:
         return math.inf if limits is None else limits[row][col] - flow[row][col]
 
+    def arcs(side: str, at: int) -> list[tuple[tuple[str, int], tuple[int, int, int]]]:
+        """Where more flow can go from a node, each by a (row, col, +1 forward or −1 back) step."""
+        if side == "col":
+            return [(("row", row), (row, at, -1)) for row in range(len(supply)) if flow[row][at]]
+        allowed = [col for col, cost in enumerate(costs[at]) if cost != math.inf]
+        return [(("col", col), (at, col, 1)) for col in allowed if spare(at, col) > 0]
+
     while True:
-        # Each node maps to its distance and its path, as (row, col, +1 forward or −1 back) steps.
+        # Each node maps to its distance and the steps of its path.
         reached: dict[tuple[str, int], tuple[Any, list[tuple[int, int, int]]]]
         reached = {("row", row): (0, []) for row, left in enumerate(supply) if left > 0}
-        improved = True
+        improved = list(reached)
         while improved:
-            improved = False
-            for row, col in product(range(len(supply)), range(len(demand))):
-                arcs = [(("row", row), ("col", col), 1)] * (
-                    costs[row][col] != math.inf and spare(row, col) > 0
-                )
-                arcs += [(("col", col), ("row", row), -1)] * (flow[row][col] > 0)
-                for tail, head, sign in arcs:
-                    if tail in reached:
-                        distance = reached[tail][0] + sign * costs[row][col]
-                        if head not in reached or distance < reached[head][0]:
-                            reached[head] = distance, [*reached[tail][1], (row, col, sign)]
-                            improved = True
+            tails, improved = dict.fromkeys(improved), []
+            for tail in tails:
+                for head, (row, col, sign) in arcs(*tail):
+                    distance = reached[tail][0] + sign * costs[row][col]
+                    if head not in reached or distance < reached[head][0]:
+                        reached[head] = distance, [*reached[tail][1], (row, col, sign)]
+                        improved.append(head)
         ends = [
             reached["col", col]
             for col, left in enumerate(demand)

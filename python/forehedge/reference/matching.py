@@ -21,7 +21,10 @@ def value(weights: Weights, choices: Choices) -> float:
 
 def optimum(weights: Weights, capacities: Capacities = None) -> Choices:
     """A matching of greatest weight, found in exact arithmetic."""
-    costs = [[-Fraction(weight) if weight > 0 else math.inf for weight in row] for row in weights]
+    exact = [[Fraction(max(weight, 0)) for weight in row] for row in weights]
+    # Integers are as exact as fractions, and many times faster.
+    scale = math.lcm(*(weight.denominator for row in exact for weight in row))
+    costs = [[-int(weight * scale) if weight else math.inf for weight in row] for row in exact]
     return assignment.solve(costs, [0] * len(weights), capacities)
 
 

@@ -70,15 +70,19 @@ def _text_rows(
 
 
 def _separator(sample: str, guesses: list[str]) -> str:
-    from clevercsv import Detector
-
     # The detector's time grows with its sample, and it takes a cut-off line for a ragged one.
     lines = sample.splitlines()
     whole = lines[:-1] if len(lines) > 1 and len(sample) > _SAMPLE_BYTES // 4 else lines
     rows = [line for line in whole if line.strip()][:40]
-    dialect = Detector().detect("\n".join(rows), delimiters=list(",;\t|")) if rows else None
-    separator = (dialect.delimiter or "") if dialect else ""
-    if not separator and rows and re.fullmatch(r"[\d\s.eE+-]+ [\d\s.eE+-]+", rows[-1].strip()):
+    text, separator = "\n".join(rows), ""
+    is_spaced = bool(rows and re.fullmatch(r"[\d\s.eE+-]+ [\d\s.eE+-]+", rows[-1].strip()))
+    # Importing the detector takes a tenth of a second, so it is only asked where there is a choice.
+    if re.search("[,;\t|]" if is_spaced else "[;\t|]", text):
+        from clevercsv import Detector
+
+        dialect = Detector().detect(text, delimiters=list(",;\t|"))
+        separator = (dialect.delimiter or "") if dialect else ""
+    if not separator and is_spaced:
         separator = " "
     if separator not in ("", ","):
         guesses.append(f"cells are separated by {separator!r}")
