@@ -7,6 +7,8 @@ import time
 
 
 def start_python(code):
+    # A job that a shell starts in the background inherits an ignored Ctrl-C.
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n{code}"
     return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
 
 

@@ -4,12 +4,15 @@ import math
 import numbers
 import os
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, TypeGuard, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.errors import InputError
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 MAX_SIDE = 1 << 30
 """The most rows or columns of any table."""
@@ -66,7 +69,7 @@ def mapping(name: str, value: object) -> Mapping[Any, Any]:
     return {} if value is None else value
 
 
-def is_iterable(value: object) -> TypeGuard[Iterable[Any]]:
+def is_iterable(value: object) -> "TypeIs[Iterable[Any]]":
     """An array with no axes claims to be, and is not."""
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
 

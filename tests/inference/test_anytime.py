@@ -310,7 +310,7 @@ def test_a_run_can_be_paused_resumed_plotted_and_pickled():
 @pytest.mark.parametrize(
     ("size", "options", "message"),
     [
-        (3, {"method": "magic"}, "method must be one of"),
+        (3, {"method": "magic"}, "method must be .auto., "),
         (3, {"tolerance": -1}, "tolerance"),
         (3, {"work_limit": math.nan}, "work_limit"),
         (3, {"method": "gibbs", "tolerance": 0.1}, "no bounds"),

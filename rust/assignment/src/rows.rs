@@ -239,10 +239,6 @@ impl SparseRows {
         self.starts.len() - 1
     }
 
-    pub fn n_entries(&self) -> usize {
-        self.cols.len()
-    }
-
     /// Appends a row of (column, value), in increasing order of column.
     pub fn push(&mut self, entries: impl Iterator<Item = (usize, f64)>) -> Result<()> {
         let most = entries.size_hint().1.unwrap_or(0);

@@ -178,11 +178,9 @@ class Process(Model):
             )
         spread, call = self._outcomes(post, period), f"outcomes({post!r}, {period})"
         merged: dict[Hashable, float] = {}
-        pairs = (
-            list(spread.items() if isinstance(spread, Mapping) else spread)
-            if is_iterable(spread)
-            else [None]
-        )
+        pairs: Any = spread.items() if isinstance(spread, Mapping) else spread
+        # A generator's own errors must come out as they are.
+        pairs = list(pairs) if is_iterable(pairs) else [pairs]
         try:
             for state, chance in pairs:
                 merged[state] = merged.get(state, 0.0) + float(chance)

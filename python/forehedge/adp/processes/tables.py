@@ -154,7 +154,7 @@ class PreDecisionPolicy(_TablePolicy):
         super().__init__(model, settings, initial)
         if self.model.sample is not None:
             raise InputError("PreDecision needs the process to list its `outcomes`; use Lookup")
-        self._make_cells(has_noise=settings.double_pass)
+        self._make_cells(has_noise=bool(settings.double_pass))
 
     def futures(self, period: int, posts: Sequence[Hashable]) -> Floats:
         following = self.model.next_period(period) or 0
