@@ -52,6 +52,7 @@ def read_bids(
 
     listed = read_columns(queries_path, [_KEYWORD], replace(layout or Layout(), columns=None))
     queries, guesses = listed.values["keyword"], table.guesses
+    guesses += [f"in the queries, {guess}" for guess in listed.guesses]
     unbid = [keyword for keyword in queries if keyword not in bids]
     if len(unbid) == len(queries):
         raise InputError(

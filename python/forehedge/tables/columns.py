@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from forehedge.errors import InputError
 from forehedge.tables.layout import Layout
 from forehedge.tables.numbers import is_number
 from forehedge.tables.pairs import _TOTAL, _is_total
-from forehedge.tables.records import read_records
+from forehedge.tables.records import Record, read_records
 from forehedge.tables.table import Table, numeric_columns, open_table
 from forehedge.tables.values import ValueReader
 
@@ -23,6 +24,7 @@ PREDICTED = r"predict\w*|forecast\w*|estimate\w*|expected|requested|guess"
 
 # Wider than this and without a header, a table of requests has one trace on each line.
 _MOST_TRACE_COLUMNS = 8
+_MOST_TITLES = 10
 _MOST_TITLE_ROWS = 6
 
 
@@ -206,8 +208,8 @@ def read_traces(path: str | os.PathLike[str], layout: Layout | None = None) -> l
     """Requests for pages: a table with one on each row, or one whole trace on each line."""
     layout, name = layout or Layout(), file_path(path)
     guesses = ["one trace on each line"]
-    records = read_records(name, layout, guesses)
-    first = next(records, None)
+    records = (it for it in read_records(name, layout, guesses) if not it.cells[0].startswith("#"))
+    first = next(dropwhile(_is_title, islice(records, _MOST_TITLES)), None)
     is_wide = first is not None and len(first.cells) > _MOST_TRACE_COLUMNS
     if (
         first is None
@@ -220,7 +222,15 @@ def read_traces(path: str | os.PathLike[str], layout: Layout | None = None) -> l
         return [
             read_columns(path, [page, Role("prediction", PREDICTED, is_required=False)], layout)
         ]
-    return [
-        Columns(name, {"page": list(filter(None, cells))}, [line], guesses)
-        for line, cells in (first, *records)
-    ]
+    traces = []
+    for line, cells in (first, *records):
+        spelled = {cell: re.sub(r"\.0*$", "", cell) for cell in set(cells) if cell}
+        if word := next((cell for cell in sorted(spelled) if not is_number(cell)), None):
+            raise InputError(f"{name}, line {line}: {word!r:.40} is not the number of a page")
+        traces.append(Columns(name, {"page": [spelled[it] for it in cells if it]}, [line], guesses))
+    return traces
+
+
+def _is_title(record: Record) -> bool:
+    filled = list(filter(None, record.cells))
+    return len(filled) <= _MOST_TRACE_COLUMNS and not all(map(is_number, filled))

@@ -12,6 +12,7 @@ from forehedge.errors import InputError
 from forehedge.tables.layout import Layout
 
 _SAMPLE_BYTES = 1 << 16
+_NOT_DATA = "```", "# "
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -35,7 +36,8 @@ def read_records(path: str, layout: Layout, guesses: list[str]) -> Iterator[Reco
                 rows = _text_rows(file, path, layout, guesses)
             for line, row in rows:
                 cells = list(map(str.strip, row))
-                if any(cells):
+                # A table pasted from a chat or a web page may keep its code fence.
+                if any(cells) and not (cells[0].startswith("```") and not any(cells[1:])):
                     yield Record(line, cells)
     except UnicodeError as cause:
         raise InputError(f"{path} mixes text encodings; save it again as UTF-8") from cause
@@ -73,7 +75,7 @@ def _separator(sample: str, guesses: list[str]) -> str:
     # The detector's time grows with its sample, and it takes a cut-off line for a ragged one.
     lines = sample.splitlines()
     whole = lines[:-1] if len(lines) > 1 and len(sample) > _SAMPLE_BYTES // 4 else lines
-    rows = [line for line in whole if line.strip()][:40]
+    rows = [line for line in whole if line.strip() and not line.startswith(_NOT_DATA)][:40]
     text, separator = "\n".join(rows), ""
     is_spaced = bool(rows and re.fullmatch(r"[\d\s.eE+-]+ [\d\s.eE+-]+", rows[-1].strip()))
     # Importing the detector takes a tenth of a second, so it is only asked where there is a choice.
