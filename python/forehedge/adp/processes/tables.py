@@ -116,7 +116,6 @@ class LookupPolicy(_TablePolicy):
         return self._cells.estimates(self.rows(period, posts))[0]
 
     def detour(self, period: int, posts: Sequence[Hashable], share: float) -> int:
-
         visits = self._cells.estimates(self.rows(period, posts))[1]
         rarest = np.flatnonzero(visits == visits.min())
         return int(rarest[int(share * len(rarest))])

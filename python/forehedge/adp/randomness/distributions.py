@@ -59,6 +59,8 @@ def _counts(shares: Floats, sizes: Floats, chances: Floats | None = None) -> Flo
 
 
 class Poisson(_Family):
+    """A count of events that happen independently, at this mean in a period."""
+
     _limits = MappingProxyType({"mean": (0, MAX_COUNT)})
 
     def __init__(self, mean: Amount) -> None:
@@ -73,6 +75,8 @@ class Poisson(_Family):
 
 
 class Binomial(_Family):
+    """How many of `trials` succeed, each with this probability."""
+
     _limits = MappingProxyType({"trials": (0, MAX_COUNT), "probability": (0, 1)})
 
     def __init__(self, trials: Amount, probability: Amount) -> None:

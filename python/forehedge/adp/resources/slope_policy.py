@@ -103,11 +103,23 @@ class SlopePolicy(StagedPolicy):
 
     def arrays(self) -> Arrays:
         starts, slopes, memories = self._functions.values.saved()
-        return {**super().arrays(), "starts": starts, "slopes": slopes, "memories": memories}
+        classes = ((name, *edges.tolist()) for name, edges in self._index.edges.items())
+        return {
+            **super().arrays(),
+            "starts": starts,
+            "slopes": slopes,
+            "memories": memories,
+            "links": np.array(list(self._onward.items()), np.int64).reshape(-1, 2),
+            "classes": np.fromiter(classes, object),
+        }
 
     def restore(self, arrays: Arrays) -> None:
+        """The slopes only mean something with the sums and classes they were learned for."""
         super().restore(arrays)
-        if len(arrays["memories"]) != len(self._functions.values.saved()[2]):
+        self._onward = dict(arrays["links"].tolist())
+        self._index = Index({name: np.array(edges) for name, *edges in arrays["classes"]})
+        count = self.model.periods * len(self._index) * len(self._windows)
+        if len(arrays["memories"]) != count * core.Values.FIELDS:
             raise InputError("it holds another number of value functions than this model has")
         self._make_values(arrays["starts"], arrays["slopes"], arrays["memories"])
 
