@@ -47,7 +47,7 @@ def interrupted_after(seconds):
     earlier, started = signal.signal(signal.SIGALRM, interrupt), time.process_time()
     try:
         with suppress(Impatience):
-            signal.setitimer(signal.ITIMER_REAL, seconds, 4 * seconds)
+            signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
             try:
                 yield
             finally:
@@ -70,6 +70,8 @@ def memory_cap():
     resource.setrlimit(resource.RLIMIT_AS, limits)
 
 
+# An interrupt that lands in a collector's callback is lost, as a real one would be. It is repeated.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.usefixtures("memory_cap")
 @pytest.mark.parametrize("name", CASES)
 def test_only_our_errors_come_out(name, tmp_path, monkeypatch):
@@ -84,7 +86,7 @@ def test_only_our_errors_come_out(name, tmp_path, monkeypatch):
     @given(st.sampled_from(names), SPOILED)
     def spoil(argument, value):
         use = make(SMALL)
-        with interrupted_after(0.3), suppress(fh.Error):
+        with interrupted_after(1), suppress(fh.Error):
             use(**{argument: value})
 
     spoil()
