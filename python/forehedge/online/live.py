@@ -4,16 +4,13 @@ import hashlib
 import json
 import os
 import threading
-from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
-
-import numpy as np
 
 from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.files import write_atomically
-from forehedge.labels import Labels
+from forehedge.labels import Labels, as_label, plain_label
 
 _FORMAT, _VERSION = "forehedge session", 1
 
@@ -30,7 +27,7 @@ class Saved:
         """Write the session as JSON. After `load` it makes the decisions it would have made."""
         session = self.__getstate__()
         try:
-            content = json.dumps(session, allow_nan=False, default=_plain_label)
+            content = json.dumps(session, allow_nan=False, default=plain_label)
         except (TypeError, ValueError) as cause:
             raise InputError(
                 f"only names that are text, numbers or tuples of those can be saved: {cause}"
@@ -99,17 +96,6 @@ class Live(Saved, Generic[_Core]):
         self._labels = Labels(names if isinstance(names, int) else map(as_label, names), self._noun)
         self._core = self._core_type.load(json.dumps(state["state"]))
         self.seed = state["seed"]
-
-
-def as_label(saved: Any) -> Hashable:
-    """JSON turns a tuple into a list."""
-    return tuple(map(as_label, saved)) if isinstance(saved, list) else saved
-
-
-def _plain_label(label: object) -> object:
-    if isinstance(label, np.integer | np.floating | np.bool_):
-        return label.item()
-    raise TypeError(f"{label!r:.40} is a {type(label).__name__}")
 
 
 def _digest(content: str) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from forehedge.arguments import limit_or_none
 from forehedge.errors import InputError
 from forehedge.lp import Options, check_options
 from forehedge.warmstart.predictor import Classifier
@@ -13,10 +12,6 @@ from forehedge.warmstart.strategies import Strategy
 _FORBIDDEN_OPTIONS = re.compile(
     r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation|solver"
 )
-
-
-def checked_time_limit(time_limit: float | None) -> float:
-    return limit_or_none("time_limit", time_limit)
 
 
 def checked_strategy(strategy: Strategy | None) -> Strategy | None:

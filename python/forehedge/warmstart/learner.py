@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
-from forehedge.arguments import flag, real_number, whole_number
+from forehedge.arguments import flag, limit_or_none, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.lp import Options, Outcome, Program, write_values
 from forehedge.progress import Progress
@@ -17,7 +17,6 @@ from forehedge.warmstart.arguments import (
     checked_classifier,
     checked_options,
     checked_strategy,
-    checked_time_limit,
 )
 from forehedge.warmstart.features import describe
 from forehedge.warmstart.lessons import Lesson, Memory, latest
@@ -139,7 +138,7 @@ class Learner:
         if not isinstance(prove, bool):
             raise InputError(f"prove must be True or False, not {prove!r}")
         gap = None if gap is None else real_number("gap", gap, 0, 1)
-        deadline = started + checked_time_limit(time_limit)
+        deadline = started + limit_or_none("time_limit", time_limit)
         strategy, prove = self._plan(checked_strategy(strategy), prove, gap)
         original, variables = read_problem(problem)
         program = original.minimizing()
@@ -209,13 +208,13 @@ class Learner:
             options=settings["options"],
         )
         learner._validation = settings["validation"]
-        learner._fit_time_limit = checked_time_limit(settings["time_limit"])
+        learner._fit_time_limit = limit_or_none("time_limit", settings["time_limit"])
         learner._begin_from(lessons)
         return learner
 
     def _teacher(self, time_limit: float | None, threads: int | None) -> Teacher:
         count = (os.cpu_count() or 1) if threads is None else whole_number("threads", threads, 1)
-        return Teacher(self._options, count, checked_time_limit(time_limit))
+        return Teacher(self._options, count, limit_or_none("time_limit", time_limit))
 
     def _learn(self, lessons: list[Lesson], notes: list[str], teacher: Teacher | None) -> None:
         """Validate unless there is no `teacher`. The learner changes only at the very end."""

@@ -27,7 +27,7 @@ class ProcessEnvironment(Environment):
     ) -> None:
         if process.sample is not None and (actions is None or features is None):
             raise InputError("a process that samples its outcomes needs actions= and features=")
-        self._process, self._steps_left = process, 0
+        self._process = process
         layers = list_layers(process) if actions is None or features is None else []
         reached = [(period, state) for period, it in enumerate(layers) for state in it.states]
         states = Labels(list(dict.fromkeys(state for _, state in reached)), "state")

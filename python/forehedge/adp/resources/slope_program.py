@@ -71,9 +71,9 @@ class Functions:
         if self.weights is not None:
             margins, sides = (self._unmixing * margins).sum(axis=1), sides[:1]
         # What is at its floor was nudged up. In a pipeline that also serves as its left side.
-        left = np.where(sides < 0, margins, np.nan)
-        right = np.where((sides > 0) | (self._amounts(post) == 0), margins, np.nan)
-        errors = self.values.learn(period, level, self._amounts(post), left, right)
+        amounts, left = self._amounts(post), np.where(sides < 0, margins, np.nan)
+        right = np.where((sides > 0) | (amounts == 0), margins, np.nan)
+        errors = self.values.learn(period, level, amounts, left, right)
         return np.where(np.isnan(right), *errors)
 
     @cached_property

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 from forehedge._core.online import CachingSession
 from forehedge.arguments import MAX_SIDE, one_of, real_number, whole_number
 from forehedge.errors import InputError
-from forehedge.online.live import Live, as_label
+from forehedge.labels import as_label
+from forehedge.online.live import Live
 
 Predictor = Literal["popu", "pleco"]
 

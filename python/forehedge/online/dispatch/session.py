@@ -8,9 +8,10 @@ from typing import Any
 
 from forehedge._core.online import DispatchSession
 from forehedge.errors import InputError
+from forehedge.labels import as_label
 from forehedge.online.dispatch.events import Match, Request, Tick, Worker
 from forehedge.online.dispatch.setting import LARGEST, Setting, duration, limit, number
-from forehedge.online.live import Saved, as_label
+from forehedge.online.live import Saved
 
 _LEAST_PURGED = 1024
 
