@@ -58,7 +58,7 @@ def test_files_are_simulated_and_checked(run, command, texts, hindsight):
     ("command", "texts", "message"),
     [
         ("secretary 0.csv", ["value\n3\n-1\n"], "line 3: the value is -1"),
-        ("secretary 0.csv", ["a,b\n1,7\n2,3\n"], "--columns VALUE"),
+        ("secretary 0.csv", ["a,b\n1,7\n2,3\n"], "--columns value=HEADING"),
         ("secretary 0.csv", ["value\n3\nn/a\n4\n5\n"], "line 3"),
         ("rental 0.csv", ["3\n"], "needs --price"),
         ("rental 0.csv --price 5", ["days\n2.5\n"], "whole number"),

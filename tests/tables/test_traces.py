@@ -3,7 +3,7 @@
 import pytest
 
 import forehedge as fh
-from forehedge.tables.columns import read_traces
+from forehedge.tables.traces import read_traces
 
 TRACES = [list("1231231231231"), list("4545454545454")]
 TEXT = "".join(" ".join(trace) + "\n" for trace in TRACES)

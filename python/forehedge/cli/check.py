@@ -5,8 +5,9 @@ from dataclasses import astuple, dataclass
 from cyclopts import Parameter
 
 from forehedge import checks
+from forehedge.cli.jobs import Job, problem_commands
 from forehedge.cli.output import Output
-from forehedge.cli.simulation_inputs import Job, problem_commands
+from forehedge.errors import InputError
 
 CHECK_FAILED = 1
 
@@ -28,6 +29,8 @@ class Check:
     seed: int | None = None
 
     def run_job(self, job: Job, output: Output) -> None:
+        if job.draw is not None:
+            raise InputError("check draws no pictures; use simulate for those")
         found = checks.check(job.problem, job.policies, self.trials, seed=self.seed)
         heading = "subject", "check", "status", "detail"
         output.write(found, found.to_dict, lambda: [heading, *map(astuple, found.findings)])

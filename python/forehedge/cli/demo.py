@@ -2,9 +2,9 @@
 
 import sys
 
+from forehedge.cli.jobs import Job
 from forehedge.cli.output import Output
 from forehedge.cli.simulation import Simulation
-from forehedge.cli.simulation_inputs import Job
 from forehedge.online import matching
 from forehedge.protocol import Policy
 

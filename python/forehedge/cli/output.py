@@ -39,10 +39,7 @@ class Output:
         """Refuse, before the work is done, a target that cannot or must not be written."""
         if self.output is None:
             return
-        if self.output.suffix.lower() not in (".csv", ".json"):
-            raise InputError(f"--output must end in .csv or .json, not {self.output.name!r}")
-        if not self.output.parent.is_dir():
-            raise InputError(f"cannot write {self.output}: there is no such folder")
+        check_target("--output", self.output, (".csv", ".json"))
         if self.output.resolve() in [path.resolve() for path in inputs if path]:
             raise InputError(f"--output would overwrite the input {self.output}")
 
@@ -61,6 +58,14 @@ class Output:
                 self.output, (json_text() if is_json else csv_text(as_rows())).encode()
             )
         sys.stdout.write(json_text() if self.json else f"{result}\n")
+
+
+def check_target(option: str, path: Path, suffixes: Sequence[str]) -> None:
+    """Refuse, before the work is done, a file that could not be written."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{option} must end in {' or '.join(suffixes)}, not {path.name!r}")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no such folder")
 
 
 def report_guesses(path: Path, guesses: Sequence[str]) -> None:

@@ -4,18 +4,16 @@ import io
 from collections.abc import Callable
 from pathlib import Path
 
-from forehedge.errors import InputError
+from forehedge.cli.output import check_target
 from forehedge.extras import optional
 from forehedge.files import write_atomically
 
 
 def check_picture(option: str, path: Path | None) -> None:
     """Refuse, before the work is done, a picture that could not be saved."""
-    if path is None:
-        return
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"{option} must end in .png, .svg or .pdf, not {path.name!r}")
-    optional("matplotlib", option).use("agg")
+    if path is not None:
+        check_target(option, path, (".png", ".svg", ".pdf"))
+        optional("matplotlib", option).use("agg")
 
 
 def save_picture(draw: Callable[[], object], path: Path) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from forehedge.cli.jobs import Job
 from forehedge.cli.output import Output
 from forehedge.cli.pictures import check_picture, save_picture
-from forehedge.cli.simulation_inputs import Job
 from forehedge.simulation import simulate
 
 

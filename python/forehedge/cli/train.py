@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from forehedge import adp
+from forehedge.cli.jobs import Job
 from forehedge.cli.output import Output
 from forehedge.cli.simulation import Simulation
-from forehedge.cli.simulation_inputs import Job
 from forehedge.errors import InputError
 
 _VALUES = {

@@ -36,17 +36,17 @@ def read_bids(
         table.require(role, table.values[role] >= 0, "it must be at least 0")
     bids: dict[str, dict[str, float]] = {}
     budgets: dict[str, float] = {}
-    for line, advertiser, keyword, bid, budget in zip(
-        table.lines, *table.values.values(), strict=True
-    ):
+    rows = zip(*table.values.values(), strict=True)
+    for row, (advertiser, keyword, bid, budget) in enumerate(rows):
         if budgets.setdefault(advertiser, float(budget)) != budget:
             raise InputError(
-                f"{table.path}, line {line}: {advertiser!r} has the budget {budget:g} here and "
-                f"{budgets[advertiser]:g} above; repeat its one total on each of its rows"
+                f"{table.path}, line {table.line(row)}: {advertiser!r} has the budget {budget:g} "
+                f"here and {budgets[advertiser]:g} above; repeat its one total on each of its rows"
             )
         if advertiser in bids.setdefault(keyword, {}):
             raise InputError(
-                f"{table.path}, line {line}: {advertiser!r} bids on {keyword!r} twice; keep one"
+                f"{table.path}, line {table.line(row)}: "
+                f"{advertiser!r} bids on {keyword!r} twice; keep one"
             )
         bids[keyword][advertiser] = float(bid)
 

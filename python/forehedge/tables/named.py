@@ -3,27 +3,24 @@
 import math
 import numbers
 import os
-import re
-import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import cached_property
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.errors import InputError
-from forehedge.tables.layout import Layout
+from forehedge.tables.body import Body, composed
+from forehedge.tables.headings import Headings
+from forehedge.tables.layout import Layout, checked_layout
 from forehedge.tables.numbers import is_number, plain_number
-from forehedge.tables.pairs import _TOTAL
-from forehedge.tables.table import numeric_columns, open_table
-from forehedge.tables.times import read_times
-from forehedge.tables.values import ValueReader
-
-_ROWS_THAT_TELL = 100
+from forehedge.tables.table import open_table
+from forehedge.tables.times import is_blank, read_times
 
 
 def named_columns(
@@ -40,57 +37,42 @@ def named_columns(
     if isinstance(source, NamedColumns):
         return source
     if isinstance(source, str | os.PathLike):
-        return _FileColumns(source, layout or Layout())
+        return _FileColumns(source, checked_layout(layout))
     return _MemoryColumns(source, name)
 
 
-def plain_name(heading: object) -> str:
-    """A heading without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(heading)).casefold())
-
-
-class NamedColumns(ABC):
+class NamedColumns(Headings, ABC):
     """A table whose columns are found regardless of case, spaces and punctuation."""
 
     def __init__(self, name: str, headings: list[str], n_rows: int, guesses: list[str]) -> None:
-        self.name = name
-        self.headings = headings
+        super().__init__(name, headings)
         self.guesses = guesses
         self._n_rows = n_rows
-        self._plain_headings = list(map(plain_name, headings))
 
     def __len__(self) -> int:
         return self._n_rows
 
-    def __contains__(self, column: object) -> bool:
-        return bool(self._matches(column))
-
-    def heading(self, column: str) -> str:
-        """The column's heading as the table spells it."""
-        return self.headings[self._index(column)]
-
-    def find(self, *columns: str) -> str | None:
-        """The heading of the first of `columns` that the table has."""
-        return next((self.heading(name) for name in columns if name in self), None)
-
     def labels(self, column: str, *, allow_blank: bool = False) -> NDArray[np.object_]:
         """Text from a file, and from memory the objects themselves. An allowed blank is None."""
-        at = self._index(column)
-        cells = self._cells(at)
-        cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
-        try:
-            plain = {cell: _plain_label(cell) for cell in dict.fromkeys(cells)}
-        except TypeError as cause:
-            raise InputError(f"{self.name}: column {column!r} must hold labels") from cause
-        labels = list(map(plain.__getitem__, cells))
-        if not allow_blank and None in plain.values():
-            raise InputError(f"{self._place(labels.index(None), at)}: the cell is empty")
-        return np.fromiter(labels, object, len(labels))
+        labels, codes = self.distinct(column, allow_blank=allow_blank)
+        return np.fromiter(labels, object, len(labels))[codes]
+
+    def distinct(self, column: str, *, allow_blank: bool = False) -> tuple[list[Any], NDArray[Any]]:
+        """The `labels` without most repeats, and which of these each row has."""
+        at = self.index(column)
+        cells, codes = self._distinct(at)
+        labels = [None if is_blank(cell) else cell for cell in cells]
+        if not allow_blank and None in labels:
+            row = int(np.argmax(codes == labels.index(None)))
+            raise InputError(f"{self._place(row, at)}: the cell is empty")
+        return labels, codes
 
     def numbers(self, column: str, blank: float | None = None) -> NDArray[np.float64]:
         """Finite numbers, or a timedelta's seconds. An empty cell needs a `blank` to stand in."""
-        at = self._index(column)
-        values = self._numbers(at)
+        at = self.index(column)
+        values = self._numbers(at, blank)
+        if np.isfinite(values).all():
+            return values
         missing = np.isnan(values)
         if blank is None and missing.any():
             raise InputError(f"{self._place(int(np.argmax(missing)), at)}: the cell is empty")
@@ -104,128 +86,68 @@ class NamedColumns(ABC):
         self, column: str, day_first: bool | None = None, *, allow_blank: bool = False
     ) -> NDArray[np.datetime64]:
         """Dates and times, as `read_times` reads them. An allowed blank is NaT."""
-        at = self._index(column)
-        cells, name = self._cells(at), f"{self.name}, column {self.headings[at]!r}"
-        if not allow_blank:
-            return read_times(
-                cells, name, day_first=day_first, place=lambda row: self._place(row, at)
-            )
-        filled = [row for row, cell in enumerate(cells) if not _is_blank(cell)]
-        times = np.full(len(cells), np.datetime64("NaT", "us"))
-        times[filled] = read_times(
-            [cells[row] for row in filled],
-            name,
-            day_first=day_first,
-            place=lambda row: self._place(filled[row], at),
-        )
-        return times
+        at = self.index(column)
+        cells, codes = self._times(at)
+        is_read = np.ones(len(cells), bool)
+        if allow_blank:
+            is_read = np.array([not is_blank(cell) for cell in cells], bool)
+            cells = list(compress(cells, is_read))
+
+        def place(read: int) -> str:
+            return self._place(int(np.argmax(codes == np.flatnonzero(is_read)[read])), at)
+
+        name = f"{self.name}, column {self.headings[at]!r}"
+        times = np.full(len(is_read), np.datetime64("NaT", "us"))
+        times[is_read] = read_times(cells, name, day_first=day_first, place=place)
+        return times[codes]
 
     def holds_numbers(self, column: str) -> bool:
         """Whether the column's first filled cell is a number, and so not a date or a label."""
-        first = next((c for c in self._cells(self._index(column)) if not _is_blank(c)), 0)
+        first = next((cell for cell in self._cells(self.index(column)) if not is_blank(cell)), 0)
         if isinstance(first, str):
-            return is_number(first)
+            return is_number(first.strip())
         return isinstance(first, numbers.Number) and not isinstance(first, np.timedelta64)
 
     def place(self, row: int, column: str) -> str:
         """Where a cell is, for a message. `row` counts from 0."""
-        return self._place(row, self._index(column))
-
-    def _matches(self, column: object) -> list[int]:
-        exact = [at for at, heading in enumerate(self.headings) if heading == str(column)]
-        plain = plain_name(column)
-        return exact or [
-            at for at, each in enumerate(self._plain_headings) if plain and each == plain
-        ]
-
-    def _index(self, column: str) -> int:
-        found = self._matches(column)
-        if not found:
-            raise InputError(f"{self.name} has no column {column!r}; it has {self.headings}")
-        if len(found) > 1:
-            first, second = (self.headings[at] for at in found[:2])
-            raise InputError(
-                f"{self.name}: {first!r} and {second!r} could both be {column!r}; rename one"
-            )
-        return found[0]
+        return self._place(row, self.index(column))
 
     @abstractmethod
-    def _cells(self, at: int) -> Sequence[Any] | NDArray[Any]: ...
+    def _cells(self, at: int) -> Iterable[Any]: ...
 
     @abstractmethod
-    def _numbers(self, at: int) -> NDArray[np.float64]:
-        """With NaN for an empty cell."""
+    def _distinct(self, at: int) -> tuple[list[Any], NDArray[Any]]:
+        """Cells in order of appearance, and which of them each row has."""
+
+    def _times(self, at: int) -> tuple[Any, NDArray[Any]]:
+        """The same, for a column of times."""
+        return self._distinct(at)
+
+    @abstractmethod
+    def _numbers(self, at: int, infinity: float | None) -> NDArray[np.float64]:
+        """With NaN for an empty cell. Any infinity but this one may be refused."""
 
     @abstractmethod
     def _place(self, row: int, at: int) -> str: ...
 
 
-def _plain_label(cell: object) -> object:
-    if _is_blank(cell):
-        return None
-    # An accent can be stored with its letter or after it, and looks the same.
-    return unicodedata.normalize("NFC", cell) if isinstance(cell, str) else cell
-
-
-def _is_blank(cell: object) -> bool:
-    if isinstance(cell, str):
-        return not cell.strip()
-    return cell is None or str(cell) in ("nan", "NaT", "<NA>")
-
-
 class _FileColumns(NamedColumns):
     def __init__(self, path: str | os.PathLike[str], layout: Layout) -> None:
-        self._layout = layout
-        self._table = table = open_table(path, replace(layout, header=True))
-        self._parsed: dict[int, NDArray[np.float64]] = {}
-        self._lines: list[int] = []
-        # One flat list, since a million small ones would keep the garbage collector busy.
-        self._flat: list[str] = []
-        for line, cells in table:
-            self._lines.append(line)
-            self._flat += cells
-        last = self._flat[-table.width :]
-        total = next(filter(_TOTAL.fullmatch, last), None)
-        others = (cell for cell in last if cell and cell != total)
-        if total and len(self._lines) > 2 and all(map(is_number, others)):
-            above = self._flat[last.index(total) : -table.width : table.width]
-            if total not in above and self._sums_its_column(last):
-                table.guesses.append(f"the last row, {total!r}, is a total and is left out")
-                del self._lines[-1], self._flat[-table.width :]
-                self._parsed.clear()
-        super().__init__(table.path, table.header or [], len(self._lines), table.guesses)
+        table = open_table(path, replace(layout, header=True))
+        self._body = Body(table)
+        super().__init__(table.path, table.header or [], len(self._body), table.guesses)
 
-    def _sums_its_column(self, last: list[str]) -> bool:
-        sums = [self._numbers(at) for at, cell in enumerate(last) if is_number(cell)]
-        return not sums or any(np.isclose(np.nansum(s[:-1]), s[-1], rtol=0.01) for s in sums)
+    def _cells(self, at: int) -> Iterable[str]:
+        return (self._body.cell(row, at) for row in range(len(self)))
 
-    def _cells(self, at: int) -> list[str]:
-        return self._flat[at :: self._table.width]
+    def _distinct(self, at: int) -> tuple[list[Any], NDArray[Any]]:
+        return self._body.distinct(at)
 
-    def _numbers(self, at: int) -> NDArray[np.float64]:
-        if at not in self._parsed:
-            self._parsed[at] = self._parse(at)
-        return self._parsed[at].copy()
-
-    @cached_property
-    def _reader(self) -> ValueReader:
-        # The whole table tells the decimal mark, which one column may leave in doubt.
-        columns = numeric_columns(self._table.head[:_ROWS_THAT_TELL], self._table.width)
-        return ValueReader(self._table, self._layout, columns, math.nan)
-
-    def _parse(self, at: int) -> NDArray[np.float64]:
-        cells, reader = self._cells(at), self._reader
-        if "" not in cells:
-            return reader.read(cells, self._lines, [at] * len(cells))
-        filled = [row for row, cell in enumerate(cells) if cell]
-        values = np.full(len(cells), math.nan)
-        values[filled] = reader.read(
-            [cells[row] for row in filled], [self._lines[row] for row in filled], [at] * len(filled)
-        )
-        return values
+    def _numbers(self, at: int, infinity: float | None) -> NDArray[np.float64]:
+        return self._body.numbers([at], infinity)[:, 0]
 
     def _place(self, row: int, at: int) -> str:
-        return self._table.place(self._lines[row], at)
+        return self._body.place(row, at)
 
 
 class _MemoryColumns(NamedColumns):
@@ -249,7 +171,21 @@ class _MemoryColumns(NamedColumns):
             return column
         return np.asarray(column.to_numpy() if hasattr(column, "to_numpy") else list(column))
 
-    def _numbers(self, at: int) -> NDArray[np.float64]:
+    def _distinct(self, at: int) -> tuple[list[Any], NDArray[Any]]:
+        cells = self._cells(at)
+        cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
+        code_of: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        except TypeError as cause:
+            heading = self.headings[at]
+            raise InputError(f"{self.name}: column {heading!r} must hold labels") from cause
+        return [composed(cell) if isinstance(cell, str) else cell for cell in code_of], codes
+
+    def _times(self, at: int) -> tuple[Any, NDArray[Any]]:
+        return self._cells(at), np.arange(len(self))
+
+    def _numbers(self, at: int, infinity: float | None) -> NDArray[np.float64]:
         cells = self._cells(at)
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim == 1:
             return cells.astype(np.float64)
@@ -263,7 +199,7 @@ class _MemoryColumns(NamedColumns):
         return np.array([self._number(cell, row, at) for row, cell in enumerate(cells)], np.float64)
 
     def _number(self, cell: Any, row: int, at: int) -> float:
-        if _is_blank(cell):
+        if is_blank(cell):
             return math.nan
         if isinstance(cell, str) and (plain := plain_number(cell.strip(), ".")):
             return float(plain)

@@ -33,8 +33,11 @@ def plain_number(cell: str, mark: str) -> str | None:
     return cell.translate(_TO_PYTHON[mark]) if _PATTERNS[mark].fullmatch(cell) else None
 
 
-def decimal_mark(cells: Iterable[str], commas_separate: bool, path: str) -> str:
-    """The mark that more of `cells` need. Refuses to guess where both read them, differently."""
+def decimal_mark(cells: Iterable[str], favours_point: bool, path: str) -> str:
+    """The mark that more of `cells` need. Refuses to guess where both read them, differently.
+
+    If the kind of file `favours_point`, 1.234 leaves no doubt, though 1,234 still does.
+    """
     votes = {".": 0, ",": 0}
     doubtful = None
     for cell in cells:
@@ -42,7 +45,7 @@ def decimal_mark(cells: Iterable[str], commas_separate: bool, path: str) -> str:
         possible = [mark for mark in votes if readings[mark] is not None]
         if len(possible) == 1:
             votes[possible[0]] += 1
-        elif readings["."] != readings[","] and ("," in cell or not commas_separate):
+        elif readings["."] != readings[","] and ("," in cell or not favours_point):
             doubtful = doubtful or cell
     if doubtful and votes["."] == votes[","]:
         raise InputError(

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import os
-import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.arguments import file_path
-from forehedge.errors import InputError, LimitError
-from forehedge.tables.layout import Layout
-from forehedge.tables.roles import EdgeRoles, MatrixRoles, column_roles
+from forehedge.errors import InputError
+from forehedge.tables.body import Body, composed, is_total, sums_the_rest
+from forehedge.tables.layout import Layout, checked_layout
+from forehedge.tables.shapes import EdgeRoles, MatrixRoles, column_roles
 from forehedge.tables.table import Table, open_table
-from forehedge.tables.values import ValueReader
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-MAX_CELLS = 1 << 30
-_EDGES_AT_ONCE = 20_000
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|somme|totale):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,30 +36,51 @@ def read_pairs(
     """Read a CSV file, gzipped or not, a workbook or an .npy file. A blank cell is `absent`."""
     if file_path(path).lower().endswith(".npy"):
         return Pairs(_read_npy(os.fspath(path)), None, None, [])
-    layout = layout or Layout()
-    table = _open_with_rows(path, layout)
-    roles = column_roles(table, layout)
+    table = open_table(path, layout)
+    table.require_rows()
+    roles = column_roles(table, table.records.source.layout)
     if isinstance(roles, EdgeRoles):
-        return _read_edges(table, layout, roles, absent)
-    return _read_matrix(table, layout, roles, absent)
+        return _read_edges(table, roles, absent)
+    return _read_matrix(table, roles, absent)
 
 
-def read_per_label(path: str | os.PathLike[str]) -> NDArray[Any] | dict[str, Any]:
-    """Read one row or one column of numbers, as a dict if they have labels."""
-    pairs = read_pairs(path, Layout(shape="matrix"), absent=math.nan)
-    if pairs.rows is None and pairs.values.shape[1:] == (2,) and pairs.values.shape[0] > 1:
-        pairs = read_pairs(path, Layout(shape="matrix", row_labels=True), absent=math.nan)
-    values = np.asarray(pairs.values)
+def read_per_label(
+    path: str | os.PathLike[str], layout: Layout | None = None, guesses: list[str] | None = None
+) -> NDArray[Any] | dict[str, Any]:
+    """Read one row or one column of numbers, as a dict if they have labels.
+
+    Such a file goes with a table, whose `layout` lends it only the decimal mark. What was guessed
+    is added to `guesses`.
+    """
+    name = file_path(path)
+    if name.lower().endswith(".npy"):
+        return _one_line_of(_read_npy(name), name)
+    table = open_table(name, Layout(decimal=checked_layout(layout).decimal))
+    table.require_rows()
+    # Two columns of numbers are not one, so the first must be labels.
+    is_labelled = True if table.width == 2 and len(table.head) > 1 else None
+    roles = column_roles(table, Layout(shape="matrix", row_labels=is_labelled))
+    assert isinstance(roles, MatrixRoles)
+    body = Body(table)
+    by_rows = body.exactly(body.filled_numbers(roles.values, "number"), roles.values)
+    values = _one_line_of(by_rows, name)
+    is_column = len(roles.values) == 1 and (len(body) > 1 or roles.label is not None)
+    labels = None if is_column else _column_names(table, roles)
+    if is_column and roles.label is not None:
+        labels, codes = body.labels(roles.label, "label")
+        body.refuse_repeats(codes, "name")
+    if guesses is not None:
+        guesses += table.guesses
+    return values if labels is None else dict(zip(labels, values.tolist(), strict=True))
+
+
+def _one_line_of(values: NDArray[Any], path: str) -> NDArray[Any]:
     if values.ndim != 1 and 1 not in values.shape:
         raise InputError(
-            f"{os.fspath(path)} must hold one row or one column of numbers, not {values.shape}"
+            f"{path} must hold one row or one column of numbers, not a table of "
+            + " × ".join(map(str, values.shape))
         )
-    is_column = values.shape[-1] == 1 and (values.size > 1 or pairs.rows is not None)
-    labels = pairs.rows if is_column else pairs.cols
-    if labels is None:
-        return values.ravel()
-    _refuse_repeats(labels, os.fspath(path))
-    return dict(zip(labels, values.ravel().tolist(), strict=True))
+    return values.ravel()
 
 
 def _read_npy(path: str) -> NDArray[Any]:
@@ -78,98 +92,50 @@ def _read_npy(path: str) -> NDArray[Any]:
         raise InputError(f"cannot read {path}: {reason}") from cause
 
 
-def _open_with_rows(path: str | os.PathLike[str], layout: Layout) -> Table:
-    table = open_table(path, layout)
-    if not table.head:
-        raise InputError(f"{table.path} has a header but no rows")
-    return table
+def _values(table: Table, body: Body, columns: list[int], absent: float) -> NDArray[Any]:
+    values = body.numbers(columns, absent, "; leave the cell empty if there is no such pair")
+    is_blank = np.isnan(values)
+    if is_blank.any():
+        count = np.count_nonzero(is_blank)
+        table.guesses.append(f"empty cells ({count:,}) are pairs that cannot be matched")
+        values[is_blank] = absent
+    return body.exactly(values, columns)
 
 
-def _refuse_repeats(labels: list[str], path: str) -> None:
-    for label, count in Counter(labels).items():
-        if count > 1:
-            raise InputError(
-                f"{path}: the name {label!r} is used {count} times; make each different"
-            )
-
-
-def _read_matrix(table: Table, layout: Layout, roles: MatrixRoles, absent: float) -> Pairs:
-    columns = roles.values
-    if not columns:
-        raise InputError(
-            f"{table.path} has no column of numbers; its first row is {table.head[0].cells[:5]}"
-        )
-    reader = ValueReader(table, layout, columns, absent)
-    rows, labels = [], []
-    is_one_run = columns[-1] - columns[0] == len(columns) - 1
-    for line, cells in table:
-        picked = (
-            cells[columns[0] : columns[-1] + 1] if is_one_run else [cells[col] for col in columns]
-        )
-        rows.append(reader.read(picked, [line] * len(columns), columns))
-        if roles.label is not None:
-            labels.append(cells[roles.label])
-        if len(rows) * len(columns) > MAX_CELLS:
-            raise LimitError(
-                f"{table.path} has over 2^30 cells; use an edge list for a sparse table"
-            )
-    values = reader.exactly(np.concatenate(rows)).reshape(len(rows), len(columns))
-    names = [table.header[col] for col in columns] if table.header else []
-    if reader.blanks:
-        table.guesses.append(f"empty cells ({reader.blanks:,}) are pairs that cannot be matched")
-    if labels and _is_total(labels[-1], values):
-        table.guesses.append(f"the last row, {labels.pop()!r}, is a total and is left out")
-        values = values[:-1]
-    if names and _is_total(names[-1], values.T):
+def _read_matrix(table: Table, roles: MatrixRoles, absent: float) -> Pairs:
+    body = Body(table)
+    values = _values(table, body, roles.values, absent)
+    labels = None
+    if roles.label is not None:
+        texts, codes = body.distinct(roles.label)
+        labels = [texts[code] for code in codes.tolist()]
+    names = _column_names(table, roles)
+    if names and len(names) > 1 and is_total(names[-1]) and sums_the_rest(values.T):
         table.guesses.append(f"the last column, {names.pop()!r}, is a total and is left out")
         values = values[:, :-1]
-    _refuse_repeats(names, table.path)
-    return Pairs(values, labels or None, names or None, table.guesses)
+    return Pairs(values, labels, names, table.guesses)
 
 
-def _is_total(label: str, values: NDArray[Any]) -> bool:
-    """Whether the last row, so labelled, sums the others wherever it has a number."""
-    if len(values) < 2 or not _TOTAL.fullmatch(label):
-        return False
-    numbers = np.where(np.isfinite(values), values, 0)
-    agrees = np.isclose(numbers[:-1].sum(axis=0), numbers[-1], rtol=0.01, atol=0.01)
-    return bool(np.all(agrees | (numbers[-1] == 0)))
+def _column_names(table: Table, roles: MatrixRoles) -> list[str] | None:
+    if table.header is None:
+        return None
+    names = [composed(table.header[col]) for col in roles.values]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(
+                f"{table.path}: the name {name!r} is used {count} times; make each different"
+            )
+    return names
 
 
-def _read_edges(table: Table, layout: Layout, roles: EdgeRoles, absent: float) -> Pairs:
+def _read_edges(table: Table, roles: EdgeRoles, absent: float) -> Pairs:
     from scipy.sparse import csr_array
 
-    reader = ValueReader(table, layout, [roles.value], absent)
-    row_index: dict[str, int] = {}
-    col_index: dict[str, int] = {}
-    parts = []
-    records = iter(table)
-    while batch := list(islice(records, _EDGES_AT_ONCE)):
-        lines = [record.line for record in batch]
-        ends = []
-        for column, index in ((roles.row, row_index), (roles.col, col_index)):
-            labels = [record.cells[column] for record in batch]
-            if "" in labels:
-                raise InputError(
-                    f"{table.place(lines[labels.index('')], column)}: the label is missing"
-                )
-            ends.append([index.setdefault(label, len(index)) for label in labels])
-        cells = [record.cells[roles.value] for record in batch]
-        parts.append(
-            (np.array([*ends, lines]), reader.read(cells, lines, [roles.value] * len(batch)))
-        )
-    rows, cols, line_numbers = np.concatenate([part[0] for part in parts], axis=1)
-    values = reader.exactly(np.concatenate([part[1] for part in parts]))
-    if reader.blanks:
-        table.guesses.append(f"empty values ({reader.blanks:,}) are pairs that cannot be matched")
-
-    matrix = csr_array((values, (rows, cols)), shape=(len(row_index), len(col_index)))
+    body = Body(table)
+    row_labels, rows = body.labels(roles.row, "label")
+    col_labels, cols = body.labels(roles.col, "label")
+    values = _values(table, body, [roles.value], absent)[:, 0]
+    matrix = csr_array((values, (rows, cols)), shape=(len(row_labels), len(col_labels)))
     if matrix.nnz < len(values):
-        keys = rows * len(col_index) + cols
-        order = np.argsort(keys, kind="stable")
-        repeat = np.flatnonzero(np.diff(keys[order]) == 0)[0]
-        first, second = line_numbers[order[repeat : repeat + 2]]
-        raise InputError(
-            f"{table.path}, line {second}: this pair is also on line {first}; keep one"
-        )
-    return Pairs(matrix, list(row_index), list(col_index), table.guesses)
+        body.refuse_repeats(rows.astype(np.int64) * len(col_labels) + cols, "pair")
+    return Pairs(matrix, row_labels, col_labels, table.guesses)

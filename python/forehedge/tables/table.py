@@ -3,15 +3,16 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import pairwise
 
-from forehedge.arguments import file_path
+from forehedge._core.tables import Cells
 from forehedge.errors import InputError
-from forehedge.tables.layout import Layout
+from forehedge.tables.headings import Headings
+from forehedge.tables.layout import Layout, headings_by_role
 from forehedge.tables.numbers import is_number
-from forehedge.tables.records import Record, read_records
+from forehedge.tables.records import Record, Records
 
 # Guesses rest on the first rows: at least this many, and more while they are short.
 _HEAD_ROWS = 24
@@ -23,22 +24,35 @@ _NOT_A_NAME = re.compile(r"n/?a|null|none|[-?]+|#.*|\D*\d*[.,]\d+\D*", re.IGNORE
 
 @dataclass
 class Table:
-    """A table whose rows all have `width` cells. Iterate over it once for all of them."""
+    """A table whose rows all have `width` cells. Its rows can be read once."""
 
-    path: str
+    records: Records
     width: int
     header: list[str] | None
     head: list[Record]
     """The first rows of the body."""
-    guesses: list[str]
-    _rest: Iterator[Record]
+
+    @property
+    def path(self) -> str:
+        return self.records.source.path
+
+    @property
+    def guesses(self) -> list[str]:
+        return self.records.source.guesses
 
     def __iter__(self) -> Iterator[Record]:
-        for record in chain(self.head, self._rest):
-            yield record if len(record.cells) == self.width else self.fitted(record)
+        return map(self.fitted, self.records)
+
+    def read_all(self) -> Cells:
+        cells = self.records.read_all()
+        if (ragged := cells.first_ragged(self.width)) is not None:
+            self.fitted(self.records.record(ragged))
+        return cells
 
     def fitted(self, record: Record) -> Record:
         """`record` without empty cells past the table's edge. Refuses a ragged one."""
+        if len(record.cells) == self.width:
+            return record
         if len(record.cells) < self.width or any(record.cells[self.width :]):
             raise InputError(
                 f"{self.path}, line {record.line}: the row that starts with "
@@ -46,6 +60,36 @@ class Table:
                 f"but the table has {self.width} columns"
             )
         return Record(record.line, record.cells[: self.width])
+
+    def begin_at(self, start: int, has_header: bool) -> None:
+        """Take the rows of `head` before `start` as a title, and that one as any header."""
+        first = self.head[start]
+        if start:
+            self.guesses.append(f"the table starts on line {first.line}, below a title")
+        if has_header:
+            # R leaves out the corner cell above its row names.
+            lacks_corner = len(first.cells) == self.width - 1 and start + 1 < len(self.head)
+            self.header = self.fitted(Record(first.line, [""] * lacks_corner + first.cells)).cells
+        self.head = self.head[start + has_header :]
+        self.records.let_go(start + has_header)
+
+    def named(self, columns: str, roles: Sequence[str]) -> dict[str, int]:
+        """The column that the user's `Layout.columns` names for each of some `roles`."""
+        if self.header is None:
+            raise InputError(f"{self.path} has no header, so its columns cannot be named")
+        headings = Headings(self.path, self.header)
+        found = {role: headings.index(it) for role, it in headings_by_role(columns, roles).items()}
+        if len(set(found.values())) < len(found):
+            raise InputError(f"{columns!r} gives one column two roles")
+        return found
+
+    def require_rows(self) -> None:
+        if not self.head:
+            raise InputError(f"{self.path} has a header but no rows")
+
+    def name(self, column: int) -> str:
+        """The column's heading in quotes, or else its number, for a message."""
+        return repr(self.header[column]) if self.header else str(column + 1)
 
     def place(self, line: int, column: int) -> str:
         name = f" ({self.header[column]})" if self.header and self.header[column] else ""
@@ -57,35 +101,22 @@ def open_table(path: str | os.PathLike[str], layout: Layout | None = None) -> Ta
 
     A table of labels alone has nothing to tell its header by: pass `Layout(header=True)`.
     """
-    path, layout = file_path(path), layout or Layout()
-    guesses: list[str] = []
-    records = read_records(path, layout, guesses)
+    records = Records(path, layout)
     head = _first_records(records)
     if not head:
-        raise InputError(f"{path} is empty")
-    width = _width(head)
-    start, has_header = _find_start(head, width, layout.header, path)
-    if start:
-        guesses.append(f"the table starts on line {head[start].line}, below a title")
-    header = head[start].cells if has_header else None
-    body = head[start + has_header :]
-    if header is not None and len(header) == width - 1 and body:
-        # R leaves out the corner cell above its row names.
-        header = ["", *header]
-    table = Table(path, width, None, [], guesses, records)
-    if header is not None:
-        table.header = table.fitted(Record(head[start].line, header)).cells
-    table.head = [table.fitted(record) for record in body]
+        raise InputError(f"{records.source.path} is empty")
+    table = Table(records, _width(head), None, head)
+    table.begin_at(*_find_start(head, table.width, records.source.layout.header, table.path))
+    table.head = list(map(table.fitted, table.head))
     return table
 
 
-def _first_records(records: Iterator[Record]) -> list[Record]:
-    head, cells = [], 0
-    for record in records:
-        head.append(record)
-        cells += len(record.cells)
-        if len(head) >= _HEAD_ROWS and cells >= _HEAD_CELLS:
-            break
+def _first_records(records: Records) -> list[Record]:
+    head: list[Record] = []
+    cells = 0
+    while (len(head) < _HEAD_ROWS or cells < _HEAD_CELLS) and records.has_row(len(head)):
+        head.append(records.record(len(head)))
+        cells += len(head[-1].cells)
     return head
 
 
@@ -138,6 +169,11 @@ def _find_start(head: list[Record], width: int, header: bool | None, path: str) 
         return notes, True
     if header or (header is None and _has_numbered_header(head[notes:], numeric)):
         return notes, True
+    if header is None and _may_number_the_columns(first):
+        raise InputError(
+            f"{path}: the numbers on line {head[notes].line} count up, so they could be column "
+            "names or values; say which (--header or --no-header)"
+        )
     # With no header below it, a short row that holds a number is data, if ragged.
     return next((at for at in range(notes) if has_numbers(head[at].cells)), notes), False
 
@@ -151,6 +187,15 @@ def _has_numbered_header(records: list[Record], numeric: list[int]) -> bool:
     if corner == "":
         return all(record.cells[0] for record in records[1:])
     return 0 in numeric and not is_number(corner) and not _NOT_A_NAME.fullmatch(corner)
+
+
+def _may_number_the_columns(cells: list[str]) -> bool:
+    """Whether the row is like "job,1,2,3"."""
+    corner, *names = cells
+    names = [name for name in names if name]
+    if is_number(corner) or len(names) < 3 or not all(map(str.isdecimal, names)):
+        return False
+    return all(float(b) - float(a) == 1 for a, b in pairwise(names))
 
 
 def numeric_columns(records: list[Record], width: int) -> list[int]:

@@ -74,9 +74,15 @@ def read_times(
     return micros.view("datetime64[us]")
 
 
-def _as_text(cell: object) -> str:
+def is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
     # pandas' NA cannot be compared, even with itself, so blanks are known by their spelling.
-    if cell is None or str(cell) in ("nan", "NaT", "<NA>"):
+    return cell is None or str(cell) in ("nan", "NaT", "<NA>")
+
+
+def _as_text(cell: object) -> str:
+    if is_blank(cell):
         return ""
     if isinstance(cell, np.datetime64):
         return str(cell.astype("datetime64[us]"))

@@ -9,6 +9,7 @@ mod calls;
 mod inference;
 mod online;
 mod runtime;
+mod tables;
 
 use pyo3::prelude::*;
 
@@ -20,6 +21,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_area(module, "inference", inference::register)?;
     add_area(module, "online", online::register)?;
     add_area(module, "runtime", runtime::register)?;
+    add_area(module, "tables", tables::register)?;
     Ok(())
 }
 

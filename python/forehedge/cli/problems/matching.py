@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from forehedge.cli.simulation_inputs import Inputs, Job, Several, trials_for
+from forehedge.cli.jobs import Inputs, Job, Several, SideFiles, trials_for
 from forehedge.online import matching
 from forehedge.online.matching import Prices, Problem, ThreePhase
 from forehedge.protocol import Policy
-from forehedge.tables import Layout, read_per_label
+from forehedge.tables import Layout
 from forehedge.tables.numbers import plain_number
 
 
@@ -53,13 +53,12 @@ class Matching(Inputs):
         return [*(self.past or []), self.prediction, capacities]
 
     def read(self, files: list[Path], layout: Layout | None) -> Job:
-        room, past = _capacities(self.capacities), self.past or []
+        side_files = SideFiles(layout)
+        room, past = _capacities(self.capacities, side_files), self.past or []
         history = [Problem.read(path, layout, capacities=room) for path in past]
         today = [Problem.read(path, layout, capacities=room, order=self.order) for path in files]
-        predicted: Any = None
-        if self.prediction is not None:
-            predicted = read_per_label(self.prediction)
-        elif history:
+        predicted = side_files.read(self.prediction)
+        if predicted is None and history:
             predicted = matching.predict(history)
 
         problems = [
@@ -83,9 +82,9 @@ class Matching(Inputs):
         if len(problems) == 1:
             policies["hindsight-prices"] = Prices(problems[0].hindsight_prices())
         read = zip(files + past, today + history, strict=True)
-        job = Job(problems, policies, [(path, problem.guesses) for path, problem in read])
-        job.trials = trials_for(max(map(_work, problems)))
-        return job
+        guesses = [(path, problem.guesses) for path, problem in read]
+        trials = trials_for(max(map(_work, problems)))
+        return Job(problems, policies, [*guesses, *side_files.guesses], trials)
 
 
 def _work(problem: Problem) -> float:
@@ -98,8 +97,8 @@ def _work(problem: Problem) -> float:
     return arrivals * holders * min(max(holders / max(len(room), 1), 1), 8) / 64
 
 
-def _capacities(given: str | None) -> Any:
+def _capacities(given: str | None, side_files: SideFiles) -> Any:
     if given is None:
         return None
     number = plain_number(given, ".")
-    return read_per_label(given) if number is None else float(number)
+    return side_files.read(Path(given)) if number is None else float(number)

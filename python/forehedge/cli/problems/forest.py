@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from forehedge.cli.simulation_inputs import Inputs, Job
-from forehedge.cli.simulation_tables import (
-    Order,
-    job_for,
-    longest,
-)
+from forehedge.cli.jobs import Inputs, Job, SideFiles
+from forehedge.cli.problems.columns import Order, job_for, longest
 from forehedge.errors import InputError
 from forehedge.online import forest
 from forehedge.online.native import NativeRule
-from forehedge.tables import Layout, read_per_label
+from forehedge.tables import Layout
 from forehedge.tables.columns import Role, read_columns
 
 
@@ -49,7 +45,8 @@ class Forest(Inputs):
             read_columns(path, [*ends, Role("weight", "weight|value|score|w")], layout)
             for path in files
         ]
-        predicted = None if self.prediction is None else read_per_label(self.prediction)
+        side_files = SideFiles(layout)
+        predicted = side_files.read(self.prediction)
         if predicted is not None and not isinstance(predicted, dict):
             raise InputError(f"{self.prediction} must name the vertex beside each prediction")
         problems = []
@@ -63,4 +60,6 @@ class Forest(Inputs):
             "classical": forest.Classical(),
             "three-phase": forest.ThreePhase(self.trust, self.margin),
         }
-        return job_for(problems, rules, tables, longest(tables, "weight"))
+        job = job_for(problems, rules, tables, longest(tables, "weight"))
+        job.guesses += side_files.guesses
+        return job

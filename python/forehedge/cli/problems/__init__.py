@@ -1,14 +1,14 @@
 """The problems that the command line knows."""
 
-from forehedge.cli.simulation_budgets import Budgets
-from forehedge.cli.simulation_caching import Caching
-from forehedge.cli.simulation_dispatch import Dispatch
-from forehedge.cli.simulation_forest import Forest
-from forehedge.cli.simulation_inputs import Inputs
-from forehedge.cli.simulation_matching import Matching
-from forehedge.cli.simulation_rental import Rental
-from forehedge.cli.simulation_scheduling import Completion, Makespan
-from forehedge.cli.simulation_secretary import Secretary
+from forehedge.cli.jobs import Inputs
+from forehedge.cli.problems.budgets import Budgets
+from forehedge.cli.problems.caching import Caching
+from forehedge.cli.problems.dispatch import Dispatch
+from forehedge.cli.problems.forest import Forest
+from forehedge.cli.problems.matching import Matching
+from forehedge.cli.problems.rental import Rental
+from forehedge.cli.problems.scheduling import Completion, Makespan
+from forehedge.cli.problems.secretary import Secretary
 
 _JOBS = "A row for each job, with its true size and perhaps a prediction."
 

@@ -5,19 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from forehedge.arguments import whole_number
-from forehedge.cli.simulation_inputs import Inputs, Job
-from forehedge.cli.simulation_tables import (
-    PREDICTION,
-    Order,
-    job_for,
-    longest,
-    needed,
-    read_amounts,
-)
+from forehedge.cli.jobs import Inputs, Job
+from forehedge.cli.problems.columns import Order, job_for, longest, needed, read_amounts
 from forehedge.online import scheduling
 from forehedge.online.native import Native, NativeRule
 from forehedge.tables import Layout
-from forehedge.tables.columns import Role
+from forehedge.tables.columns import PREDICTION, Role
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,13 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from forehedge.cli.simulation_inputs import Inputs, Job
-from forehedge.cli.simulation_tables import (
-    Order,
-    job_for,
-    longest,
-    read_amounts,
-)
+from forehedge.cli.jobs import Inputs, Job
+from forehedge.cli.problems.columns import Order, job_for, longest, read_amounts
 from forehedge.online import secretary
 from forehedge.online.native import NativeRule
 from forehedge.tables import Layout

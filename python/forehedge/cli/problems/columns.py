@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from forehedge.cli.simulation_inputs import Job, trials_for
+from forehedge.cli.jobs import Job, trials_for
 from forehedge.errors import InputError
 from forehedge.online.native import Native, NativeRule
 from forehedge.tables import Layout
-from forehedge.tables.columns import PREDICTED, Columns, Role, read_columns
+from forehedge.tables.columns import Columns, Role, read_columns
 
 Order = Literal["random", "given"]
-
-PREDICTION = Role("prediction", PREDICTED, is_required=False)
 
 
 _Value = TypeVar("_Value")

@@ -1,4 +1,4 @@
-"""Deciding which columns of a table hold labels, and which hold values."""
+"""Telling a matrix from an edge list, and which of its columns hold labels and which values."""
 
 import re
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class EdgeRoles:
 def column_roles(table: Table, layout: Layout) -> MatrixRoles | EdgeRoles:
     names = [name.casefold() for name in table.header or [""] * table.width]
     if layout.columns is not None:
-        return _named_roles(table, names, layout.columns)
+        return _named_roles(table, layout.columns)
     numeric = set(numeric_columns(table.head, table.width))
     used = [col for col in range(table.width) if names[col] or any(_cells(table, col))]
     text = [col for col in used if col not in numeric and not _is_decorated(table, col)]
@@ -60,14 +60,11 @@ def _is_whole(table: Table, col: int) -> bool:
     return all(map(str.isdecimal, _cells(table, col)))
 
 
-def _named_roles(table: Table, names: list[str], columns: str) -> EdgeRoles:
-    wanted = [name.strip().casefold() for name in columns.split(",")]
-    if len(set(wanted)) != 3 or any(names.count(name) != 1 for name in wanted):
-        raise InputError(
-            f"{table.path}: columns must name a row, a column and a value column "
-            f"out of {table.header or 'a header, which is missing'}, not {columns!r}"
-        )
-    return EdgeRoles(*map(names.index, wanted))
+def _named_roles(table: Table, columns: str) -> EdgeRoles:
+    found = table.named(columns, ("row", "column", "value"))
+    if len(found) < 3:
+        raise InputError(f"an edge list needs a row, a column and a value, not only {columns!r}")
+    return EdgeRoles(found["row"], found["column"], found["value"])
 
 
 def _is_edge_list(table: Table, names: list[str], used: list[int], text: list[int]) -> bool:
@@ -114,7 +111,7 @@ def _edge_roles(table: Table, names: list[str], used: list[int], text: list[int]
             f"{table.path}: cannot tell which three columns make the edge list; "
             "name them (--columns ROW,COLUMN,VALUE)"
         )
-    row, col, value = (repr(table.header[at]) if table.header else at + 1 for at in ends + values)
+    row, col, value = map(table.name, ends + values)
     table.guesses.append(f"an edge list: rows in column {row}, columns in {col}, values in {value}")
     return EdgeRoles(ends[0], ends[1], values[0])
 
@@ -131,6 +128,10 @@ def _matrix_roles(
         label = text[0] if text else None
     ignored = [col for col in text if col != label and label is not None and names[col]]
     values = [col for col in columns if col != label and col not in ignored]
+    if not values:
+        raise InputError(
+            f"{table.path} has no column of numbers; its first row is {table.head[0].cells[:5]}"
+        )
     header = "a header" if table.header else "no header"
     labels = "no row labels" if label is None else f"row labels in column {label + 1}"
     table.guesses.append(f"a matrix with {header} and {labels}")

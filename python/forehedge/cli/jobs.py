@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 from forehedge.cli.output import LayoutOptions, Output, report_guesses
 from forehedge.errors import InputError
 from forehedge.protocol import Policy, Problem
-from forehedge.tables import Layout
+from forehedge.tables import Layout, read_per_label
 
 Several = Parameter(consume_multiple=True)
 
@@ -52,6 +52,21 @@ class Job:
         return self.problems if len(self.problems) > 1 else self.problems[0]
 
 
+class SideFiles:
+    """Reads the files that have one number for each name, and keeps what it guessed."""
+
+    def __init__(self, layout: Layout | None) -> None:
+        self._layout = layout
+        self.guesses: list[tuple[Path, Sequence[str]]] = []
+
+    def read(self, path: Path | None) -> Any:
+        if path is None:
+            return None
+        guesses: list[str] = []
+        self.guesses.append((path, guesses))
+        return read_per_label(path, self._layout, guesses)
+
+
 class Inputs:
     """A problem's own options, as a dataclass."""
 
@@ -66,7 +81,7 @@ class Inputs:
 
 def problem_commands(name: str, action: type[Any]) -> App:
     """A command for each problem, which reads its files and hands them to `action.run_job`."""
-    from forehedge.cli.simulation_problems import PROBLEMS
+    from forehedge.cli.problems import PROBLEMS
 
     app = App(name=name)
     for problem, (inputs, summary, files) in PROBLEMS.items():

@@ -4,17 +4,12 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from forehedge.cli.simulation_inputs import Inputs, Job
-from forehedge.cli.simulation_tables import (
-    PREDICTION,
-    job_for,
-    needed,
-    read_amounts,
-)
+from forehedge.cli.jobs import Inputs, Job
+from forehedge.cli.problems.columns import job_for, needed, read_amounts
 from forehedge.online import rental
 from forehedge.online.native import NativeRule
 from forehedge.tables import Layout
-from forehedge.tables.columns import Role
+from forehedge.tables.columns import PREDICTION, Role
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from forehedge.cli.simulation_inputs import Inputs, Job
-from forehedge.cli.simulation_tables import (
-    Order,
-    job_for,
-)
+from forehedge.cli.jobs import Inputs, Job, SideFiles
+from forehedge.cli.problems.columns import Order, job_for
 from forehedge.errors import InputError
 from forehedge.online import budgets
 from forehedge.online.native import NativeRule
-from forehedge.tables import Layout, read_per_label
+from forehedge.tables import Layout
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +19,7 @@ class Budgets(Inputs):
     ----------
     order
         Take the queries as given, or shuffle them in each trial.
-    forecast
+    prediction
         A file with each keyword and its expected number of queries, from which advice is planned.
         Without it the true numbers are used, and the rule that reads advice is marked as an oracle.
     noise
@@ -32,19 +29,20 @@ class Budgets(Inputs):
     """
 
     order: Order = "given"
-    forecast: Path | None = None
+    prediction: Path | None = None
     noise: float | None = None
     trust: float = 0.5
 
     def other_files(self) -> list[Path | None]:
-        return [self.forecast]
+        return [self.prediction]
 
     def read(self, files: list[Path], layout: Layout | None) -> Job:
         if len(files) != 2:
             raise InputError(
                 "budgets needs two files: the bids with their budgets, then the queries"
             )
-        forecast = None if self.forecast is None else read_per_label(self.forecast)
+        side_files = SideFiles(layout)
+        forecast = side_files.read(self.prediction)
         plain = budgets.Problem.read(files[0], files[1], layout, order=self.order)
         problem = plain.with_advice(plain.advice(forecast), self.noise)
         rules: dict[str, NativeRule] = {
@@ -56,5 +54,5 @@ class Budgets(Inputs):
         }
         # Learning prices solves a linear program in every trial.
         job = job_for([problem], rules, [], 100_000 + (problem.setting.arrivals or 0))
-        job.guesses.append((files[0], problem.guesses))
+        job.guesses += [(files[0], plain.guesses), *side_files.guesses]
         return job

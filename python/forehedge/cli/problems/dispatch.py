@@ -7,14 +7,16 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from forehedge.cli.jobs import Inputs, Job, Several
 from forehedge.cli.pictures import check_picture, save_picture
-from forehedge.cli.simulation_inputs import Inputs, Job, Several
 from forehedge.errors import InputError
 from forehedge.online import dispatch
+from forehedge.online.dispatch.columns import HEADINGS
 from forehedge.online.dispatch.learning import suitable_interval
 from forehedge.protocol import Policy
 from forehedge.simulation import Report
 from forehedge.tables import Layout
+from forehedge.tables.layout import headings_by_role
 
 # Requests that each rule meets in all trials together, if only the fleet's starts are random.
 _REQUESTS_BY_DEFAULT = 200_000
@@ -48,7 +50,7 @@ class Dispatch(Inputs):
     past_days
         Or learn from this many of the log's first days, and score each of the other days.
     worker_columns
-        Like --columns, which takes ROLE=HEADING,… here, but for the workers alone.
+        Like --columns, but for the workers alone.
     day_first
         Whether 03/04/2026 is the 3rd of April, if no other date tells.
     timeline
@@ -108,7 +110,8 @@ class Dispatch(Inputs):
         if self.workers is not None:
             rounds = _REQUESTS_BY_DEFAULT // sum(problem.n_requests for problem in problems)
             trials *= min(max(rounds, 2), _MOST_TRIALS_BY_DEFAULT)
-        return Job(problems, policies, list(guesses.items()), trials, partial(self._draw, ahead))
+        draw = partial(self._draw, ahead) if self.timeline or self.map else None
+        return Job(problems, policies, list(guesses.items()), trials, draw)
 
     def _problem(self, files: list[Path], layout: Layout | None) -> dispatch.Problem:
         if len(files) > (2 if self.workers is None else 1):
@@ -119,8 +122,8 @@ class Dispatch(Inputs):
         return dispatch.Problem(
             files[0],
             files[1] if files[1:] else self.workers,
-            columns=_roles("--columns", layout.columns),
-            worker_columns=_roles("--worker-columns", self.worker_columns),
+            columns=_roles(layout.columns),
+            worker_columns=_roles(self.worker_columns),
             patience=self.patience,
             worker_patience=self.worker_patience,
             reach=self.reach,
@@ -139,10 +142,7 @@ class Dispatch(Inputs):
             save_picture(ahead.values.plot, self.map)
 
 
-def _roles(option: str, given: str | None) -> dict[str, str]:
-    pairs = [part.partition("=") for part in given.split(",")] if given else []
-    if not all(role.strip() and heading.strip() for role, _, heading in pairs):
-        raise InputError(
-            f"{option} takes ROLE=HEADING pairs such as time=when,value=fare, not {given!r}"
-        )
-    return {role.strip().lower().replace("-", "_"): heading.strip() for role, _, heading in pairs}
+def _roles(given: str | None) -> dict[str, str]:
+    if given and "=" not in given:
+        raise InputError(f"give ROLE=HEADING pairs such as time=when,value=fare, not {given!r}")
+    return headings_by_role(given, list(HEADINGS)) if given else {}

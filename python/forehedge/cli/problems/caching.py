@@ -4,16 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from forehedge.cli.simulation_inputs import Inputs, Job
-from forehedge.cli.simulation_tables import (
-    job_for,
-    longest,
-    needed,
-)
+from forehedge.cli.jobs import Inputs, Job
+from forehedge.cli.problems.columns import job_for, longest, needed
 from forehedge.online import caching
 from forehedge.online.native import NativeRule
 from forehedge.tables import Layout
-from forehedge.tables.columns import read_traces
+from forehedge.tables.traces import read_traces
 
 
 @dataclass(frozen=True, kw_only=True)
