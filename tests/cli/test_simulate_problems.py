@@ -57,12 +57,12 @@ def test_files_are_simulated_and_checked(run, command, texts, hindsight):
 @pytest.mark.parametrize(
     ("command", "texts", "message"),
     [
-        ("secretary 0.csv", ["value\n3\n-1\n"], "line 3: the value is -1"),
+        ("secretary 0.csv", ["value\n3\n-1\n"], "line 3: 'value' is -1"),
         ("secretary 0.csv", ["a,b\n1,7\n2,3\n"], "--columns value=HEADING"),
         ("secretary 0.csv", ["value\n3\nn/a\n4\n5\n"], "line 3"),
         ("rental 0.csv", ["3\n"], "needs --price"),
         ("rental 0.csv --price 5", ["days\n2.5\n"], "whole number"),
-        ("completion 0.csv", ["size,estimate\n1,1\n2,\n"], "the prediction is missing"),
+        ("completion 0.csv", ["size,estimate\n1,1\n2,\n"], "(estimate): the cell is empty"),
         ("budgets 0.csv", [BIDS], "two files"),
         ("budgets 0.csv 1.csv", [BIDS + "a,y,1,4\n", "x\n"], "line 4: 'a' has the budget 4"),
         ("budgets 0.csv 1.csv", [BIDS + "a,x,1,3\n", "x\n"], "twice"),

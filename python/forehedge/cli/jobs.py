@@ -59,12 +59,16 @@ class SideFiles:
         self._layout = layout
         self.guesses: list[tuple[Path, Sequence[str]]] = []
 
-    def read(self, path: Path | None) -> Any:
+    def read(self, path: Path | None, named_by: str | None = None) -> Any:
+        """With `named_by`, the numbers have no natural order, and each needs that name."""
         if path is None:
             return None
         guesses: list[str] = []
         self.guesses.append((path, guesses))
-        return read_per_label(path, self._layout, guesses)
+        numbers = read_per_label(path, self._layout, guesses)
+        if named_by and not isinstance(numbers, dict):
+            raise InputError(f"{path} must name the {named_by} beside each number")
+        return numbers
 
 
 class Inputs:

@@ -47,13 +47,23 @@ class Body:
         merged = [code_of.setdefault(composed(text), len(code_of)) for text in texts]
         return list(code_of), np.array(merged)[codes]
 
-    def labels(self, column: int, noun: str) -> tuple[list[str], NDArray[Any]]:
+    def labels(self, column: int) -> tuple[list[str], NDArray[Any]]:
         """As `distinct`, for a column in which no cell may be empty."""
         texts, codes = self.distinct(column)
         if "" in texts:
             row = int(np.argmax(codes == texts.index("")))
-            raise InputError(f"{self.place(row, column)}: the {noun} is missing")
+            raise InputError(f"{self.place(row, column)}: the cell is empty")
         return texts, codes
+
+    def note_lookalikes(self, labels: list[str]) -> None:
+        """Say so if two of these differ only in case, in width or in a final "." or ".0"."""
+        text = unicodedata.normalize("NFKC", "\0".join(labels) + "\0").casefold()
+        plain = re.sub(r"\.0*\0", "\0", text).split("\0")
+        seen: dict[str, str] = {}
+        for label, spelling in zip(labels, plain, strict=False):
+            if (other := seen.setdefault(spelling, label)) != label:
+                self._table.guesses.append(f"{other!r} and {label!r} are taken as different names")
+                return
 
     def numbers(
         self, columns: list[int], infinity: float | None = None, cure: str = ""
@@ -68,11 +78,11 @@ class Body:
             )
         return values
 
-    def filled_numbers(self, columns: list[int], noun: str) -> NDArray[np.float64]:
+    def filled_numbers(self, columns: list[int]) -> NDArray[np.float64]:
         """As `numbers`, for columns in which no cell may be empty."""
         values = self.numbers(columns)
         for row, at in np.argwhere(np.isnan(values))[:1].tolist():
-            raise InputError(f"{self.place(row, columns[at])}: the {noun} is missing")
+            raise InputError(f"{self.place(row, columns[at])}: the cell is empty")
         return values
 
     def refuse_repeats(self, keys: NDArray[Any], noun: str) -> None:

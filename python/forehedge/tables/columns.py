@@ -2,8 +2,7 @@
 
 import os
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -52,7 +51,7 @@ class Columns:
             at = int(np.argmin(holds))
             raise InputError(
                 f"{self.path}, line {self.line(at)}: "
-                f"the {role} is {self.values[role][at]:g}, but {reason}"
+                f"{role!r} is {self.values[role][at]:g}, but {reason}"
             )
 
 
@@ -75,12 +74,12 @@ def read_columns(
     names: list[str] = []
     for role, at in chosen.items():
         if role.is_numeric:
-            values[role.name] = body.filled_numbers([at], role.name)[:, 0]
+            values[role.name] = body.filled_numbers([at])[:, 0]
         else:
-            labels, codes = body.labels(at, role.name)
+            labels, codes = body.labels(at)
             values[role.name] = np.array(labels, object)[codes].tolist()
             names += labels
-    _note_lookalikes(table, names)
+    body.note_lookalikes(names)
     return Columns(table.path, values, body.line, table.guesses)
 
 
@@ -98,15 +97,6 @@ def _find_header_above_labels(table: Table, roles: Sequence[Role], layout: Layou
             is_heading = any(re.fullmatch(rf"(?:{it.words})s?", cell.casefold()) for it in roles)
             if is_heading and not set(cells[: at + 1]) & set(cells[at + 1 :]):
                 return table.begin_at(at, True)
-
-
-def _note_lookalikes(table: Table, labels: Iterable[str]) -> None:
-    seen: dict[str, str] = {}
-    for label in labels:
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if seen.setdefault(plain, label) != label:
-            table.guesses.append(f"{seen[plain]!r} and {label!r} are taken as different names")
-            return
 
 
 def _how_to_name(role: Role) -> str:
@@ -129,7 +119,7 @@ def _chosen(table: Table, roles: Sequence[Role], named: dict[str, int]) -> dict[
         if len(fitting) > 1:
             raise InputError(
                 f"{table.path}: {headings[fitting[0]]!r} and {headings[fitting[1]]!r} could both "
-                f"be the {role.name}; name one ({_how_to_name(role)})"
+                f"be {role.name!r}; name one ({_how_to_name(role)})"
             )
         if fitting:
             chosen[role] = fitting[0]
@@ -147,7 +137,7 @@ def _chosen(table: Table, roles: Sequence[Role], named: dict[str, int]) -> dict[
     if missing and len(free) != len(missing):
         cure = f"name one of {table.header}" if table.header else "add a header, and name it"
         raise InputError(
-            f"{table.path}: cannot tell which column holds the {missing[0].name}; "
+            f"{table.path}: cannot tell which column is {missing[0].name!r}; "
             f"{cure} ({_how_to_name(missing[0])})"
         )
     chosen |= zip(missing, free, strict=False)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from forehedge.errors import InputError
 
@@ -22,9 +23,23 @@ _TO_PYTHON = {
 }
 
 
+_DECORATED = re.compile(r"-?[$€£¥]\s?-?[\d.,\s]+|-?[\d.,]+\s?[$€£¥%]|-?[\d.,]+ [a-zA-Z]{1,4}")
+
+
+def is_meant_as_number(cell: str) -> bool:
+    """Also "$5" or "12%", which must be refused as numbers and not passed over as labels."""
+    return is_number(cell) or bool(_DECORATED.fullmatch(cell))
+
+
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number under either decimal mark."""
     return any(plain_number(cell, mark) for mark in _PATTERNS)
+
+
+def count_up(cells: Sequence[str]) -> bool:
+    """Whether these are whole numbers, each one more than the last."""
+    are_whole = all(map(str.isdecimal, cells))
+    return are_whole and all(b - a == 1 for a, b in pairwise(map(float, cells)))
 
 
 def plain_number(cell: str, mark: str) -> str | None:

@@ -15,7 +15,7 @@ from forehedge.errors import InputError
 from forehedge.tables.body import Body, composed, is_total, sums_the_rest
 from forehedge.tables.layout import Layout, checked_layout
 from forehedge.tables.shapes import EdgeRoles, MatrixRoles, column_roles
-from forehedge.tables.table import Table, open_table
+from forehedge.tables.table import Table, numeric_columns, open_table
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -58,16 +58,17 @@ def read_per_label(
     table = open_table(name, Layout(decimal=checked_layout(layout).decimal))
     table.require_rows()
     # Two columns of numbers are not one, so the first must be labels.
-    is_labelled = True if table.width == 2 and len(table.head) > 1 else None
+    has_two = numeric_columns(table.head, table.width) == [0, 1] and len(table.head) > 1
+    is_labelled = True if has_two and table.width == 2 else None
     roles = column_roles(table, Layout(shape="matrix", row_labels=is_labelled))
     assert isinstance(roles, MatrixRoles)
     body = Body(table)
-    by_rows = body.exactly(body.filled_numbers(roles.values, "number"), roles.values)
+    by_rows = body.exactly(body.filled_numbers(roles.values), roles.values)
     values = _one_line_of(by_rows, name)
     is_column = len(roles.values) == 1 and (len(body) > 1 or roles.label is not None)
     labels = None if is_column else _column_names(table, roles)
     if is_column and roles.label is not None:
-        labels, codes = body.labels(roles.label, "label")
+        labels, codes = body.labels(roles.label)
         body.refuse_repeats(codes, "name")
     if guesses is not None:
         guesses += table.guesses
@@ -132,8 +133,10 @@ def _read_edges(table: Table, roles: EdgeRoles, absent: float) -> Pairs:
     from scipy.sparse import csr_array
 
     body = Body(table)
-    row_labels, rows = body.labels(roles.row, "label")
-    col_labels, cols = body.labels(roles.col, "label")
+    row_labels, rows = body.labels(roles.row)
+    col_labels, cols = body.labels(roles.col)
+    body.note_lookalikes(row_labels)
+    body.note_lookalikes(col_labels)
     values = _values(table, body, [roles.value], absent)[:, 0]
     matrix = csr_array((values, (rows, cols)), shape=(len(row_labels), len(col_labels)))
     if matrix.nnz < len(values):

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from forehedge.errors import InputError
 from forehedge.tables.layout import Layout
+from forehedge.tables.numbers import count_up
 from forehedge.tables.table import Table, numeric_columns
 
 _VALUE_NAME = re.compile(r"(weight|cost|score|value|affinity|profit|distance|bid|w)s?")
 _ROW_NAME = re.compile(r"(arrival|row|from|source|left|i)s?(.?id)?")
 _COLUMN_NAME = re.compile(r"(resource|col|column|to|target|right|j)s?(.?id)?")
 _ID_NAME = re.compile(r"|#|no\.?|id|.*[ _]id|index|name|arrival|row|unnamed: 0")
-# Such as "$5" or "12%": meant as a number, so refused as one and not passed over as a label.
-_DECORATED_NUMBER = re.compile(r"-?[$€£¥]\s?-?[\d.,\s]+|-?[\d.,\s]+(?:[$€£¥%]| [a-zA-Z]{1,4})")
+_REMARK_NAME = re.compile(r"(remark|note|comment|description)s?")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def column_roles(table: Table, layout: Layout) -> MatrixRoles | EdgeRoles:
         return _named_roles(table, layout.columns)
     numeric = set(numeric_columns(table.head, table.width))
     used = [col for col in range(table.width) if names[col] or any(_cells(table, col))]
-    text = [col for col in used if col not in numeric and not _is_decorated(table, col)]
+    text = [col for col in used if col not in numeric]
     if layout.shape == "edges" or (
         layout.shape is None and not layout.row_labels and _is_edge_list(table, names, used, text)
     ):
@@ -50,10 +50,6 @@ def _cells(table: Table, col: int) -> list[str]:
 
 def _has_repeats(table: Table, col: int) -> bool:
     return len(set(_cells(table, col))) < len(table.head)
-
-
-def _is_decorated(table: Table, col: int) -> bool:
-    return all(map(_DECORATED_NUMBER.fullmatch, filter(None, _cells(table, col))))
 
 
 def _is_whole(table: Table, col: int) -> bool:
@@ -73,6 +69,9 @@ def _is_edge_list(table: Table, names: list[str], used: list[int], text: list[in
         return False
     if len(value_names) == 1 and len(used) <= 3 + len(text):
         return True
+    # Numbered rows and columns, beside more numbers than the values.
+    if any(len(names[col]) > 1 for col in value_names) and _has_repeats(table, used[0]):
+        return True
     if len(text) >= 2:
         return len(used) - len(text) == 1 or all(_has_repeats(table, col) for col in text[:2])
     if len(used) != 3 or len(table.head) <= 3:
@@ -84,8 +83,9 @@ def _is_edge_list(table: Table, names: list[str], used: list[int], text: list[in
         return False
     if text or not _is_whole(table, used[2]):
         return True
-    row_ids = {int(cell) for cell in _cells(table, ends[0])}
-    if min(row_ids) <= 1 and max(row_ids) <= len(row_ids) and _has_repeats(table, ends[1]):
+    ids = [float(cell) for cell in _cells(table, ends[0])]
+    are_counted = min(ids) <= 1 and max(ids) <= len(set(ids))
+    if (are_counted or ids == sorted(ids)) and _has_repeats(table, ends[1]):
         raise InputError(
             f"{table.path} could be a matrix of three columns or an edge list; "
             "say which (--shape matrix or --shape edges)"
@@ -104,12 +104,14 @@ def _edge_roles(table: Table, names: list[str], used: list[int], text: list[int]
     ]
     if all(len(found) == 1 for found in by_name):
         ends = by_name[0] + by_name[1]
-    elif len(ends) > 2 and len(text) >= 2:
-        ends = text[:2]
+    elif len(ends) > 2:
+        ends = [col for col in ends if not _REMARK_NAME.fullmatch(names[col])]
+        labelled = [col for col in ends if col in text]
+        ends = labelled[:2] if len(labelled) >= 2 else ends
     if len(values) != 1 or len(ends) != 2:
         raise InputError(
             f"{table.path}: cannot tell which three columns make the edge list; "
-            "name them (--columns ROW,COLUMN,VALUE)"
+            "name them (--columns row=…,column=…,value=…), or say --shape matrix"
         )
     row, col, value = map(table.name, ends + values)
     table.guesses.append(f"an edge list: rows in column {row}, columns in {col}, values in {value}")
@@ -148,8 +150,7 @@ def _numbers_the_rows(table: Table, names: list[str], columns: list[int]) -> boo
         return True
     if len(table.head) < 3 or not _is_whole(table, first) or _has_repeats(table, first):
         return False
-    ids = [int(cell) for cell in _cells(table, first)]
-    counts_up = len(ids) > 3 and ids == list(range(ids[0], ids[0] + len(ids)))
+    counts_up = len(table.head) > 3 and count_up(_cells(table, first))
     headed_by_numbers = (
         all(names[col].isdecimal() for col in others) and not names[first].isdecimal()
     )

@@ -39,7 +39,10 @@ class Source:
         except Error as cause:
             raise type(cause)(f"cannot read {self.path}: {cause}") from cause
         except UnicodeError as cause:
-            raise InputError(f"{self.path} mixes text encodings; save it again as UTF-8") from cause
+            raise InputError(
+                f"{self.path} has characters that do not fit the encoding of its first lines; "
+                "save it again as UTF-8"
+            ) from cause
         except (OSError, EOFError, zlib.error) as cause:
             reason = getattr(cause, "strerror", None) or cause
             raise InputError(f"cannot read {self.path}: {reason}") from cause
@@ -63,7 +66,7 @@ class Source:
             splitter.finish()
 
     def _splitter_for(self, lines: str) -> Splitter:
-        self.separator = self.layout.separator or _separator(lines)
+        self.separator = self.layout.separator or _separator(lines, self.layout.decimal)
         if self.layout.separator is None and self.separator != ",":
             self.guesses.append(f"cells are separated by {self.separator!r}")
         return Splitter(ord(self.separator))
@@ -94,10 +97,17 @@ class Source:
             yield True
 
 
-def _separator(sample: str) -> str:
+def _separator(sample: str, decimal: str | None) -> str:
     lines = sample.split("\n")
     rows = [line for line in lines if line.strip() and not line.startswith(_NOT_DATA)][:40]
     text, separator = "\n".join(rows), ""
+    if decimal != "." and _may_have_decimal_commas(rows, decimal == ","):
+        if decimal is None:
+            raise InputError(
+                "it could be one column with decimal commas, or two columns under a title; "
+                "say which mark is the decimal one (--decimal , or --decimal .)"
+            )
+        return ";"
     is_spaced = bool(rows and re.fullmatch(r"[\d.eE+-]+(?: +[\d.eE+-]+)+", rows[-1].strip()))
     # Importing the detector takes a tenth of a second, so it is only asked where there is a choice.
     if re.search("[,;\t|]" if is_spaced else "[;\t|]", text):
@@ -106,6 +116,15 @@ def _separator(sample: str) -> str:
         dialect = Detector().detect(text[:_PIECE], delimiters=list(",;\t|"))
         separator = (dialect.delimiter or "") if dialect else ""
     return separator or (" " if is_spaced else ",")
+
+
+def _may_have_decimal_commas(rows: list[str], is_expected: bool) -> bool:
+    """Whether these lines are one column of such numbers, which no semicolon gives away."""
+    has_heading = bool(rows) and not re.search("[,;\t|]", rows[0])
+    numbers = rows[has_heading:]
+    are_numbers = all(re.fullmatch(r"-?\d+(?:\.\d{3})*(?:,\d+)?", row.strip()) for row in numbers)
+    is_titled = has_heading and not re.fullmatch(r"[-\d.\s]+", rows[0])
+    return (is_titled or is_expected) and are_numbers and "," in "".join(numbers)
 
 
 def _cell_text(value: object) -> str:

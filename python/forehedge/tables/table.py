@@ -5,13 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from forehedge._core.tables import Cells
 from forehedge.errors import InputError
 from forehedge.tables.headings import Headings
 from forehedge.tables.layout import Layout, headings_by_role
-from forehedge.tables.numbers import is_number
+from forehedge.tables.numbers import count_up, is_meant_as_number, is_number
 from forehedge.tables.records import Record, Records
 
 # Guesses rest on the first rows: at least this many, and more while they are short.
@@ -54,10 +53,11 @@ class Table:
         if len(record.cells) == self.width:
             return record
         if len(record.cells) < self.width or any(record.cells[self.width :]):
+            mark = self.records.source.separator
             raise InputError(
                 f"{self.path}, line {record.line}: the row that starts with "
-                f"{record.cells[0][:20]!r} has {len(record.cells)} cells, "
-                f"but the table has {self.width} columns"
+                f"{record.cells[0][:20]!r} has {len(record.cells)} cells, but the table has "
+                f"{self.width} columns" + (f", separated by {mark!r}" if mark else "")
             )
         return Record(record.line, record.cells[: self.width])
 
@@ -136,8 +136,13 @@ def _find_start(head: list[Record], width: int, header: bool | None, path: str) 
         return 0, header is not False
     numeric = numeric_columns(head[len(head) // 2 :], width)
 
-    def is_note(cells: list[str]) -> bool:
-        filled = [cell for cell in cells if cell]
+    def is_note(record: Record, below: Record) -> bool:
+        filled = [cell for cell in record.cells if cell]
+        if width == 1:
+            # One word cannot be shorter than the table, so something else must set it apart.
+            is_apart = below.line > record.line + 1 and not is_number(below.cells[0])
+            is_remark = filled[0].startswith(("# ", "sep="))
+            return is_remark or (is_apart and bool(numeric) and not is_number(filled[0]))
         is_short = len(filled) < width and len(filled) <= max(2, width // 2)
         return is_short and not is_number(filled[0])
 
@@ -155,13 +160,14 @@ def _find_start(head: list[Record], width: int, header: bool | None, path: str) 
         return len(words) > len(numbers)
 
     notes = 0
-    while notes < len(head) - 1 and is_note(head[notes].cells):
+    while notes < len(head) - 1 and is_note(head[notes], head[notes + 1]):
         if head[notes].cells[0] == "" and names_columns(head[notes].cells):
             break
         notes += 1
     first = head[notes].cells
     if names_columns(first) and header is not False:
-        if notes + 1 < len(head) and names_columns(head[notes + 1].cells):
+        second = head[notes + 1].cells if notes + 1 < len(head) else None
+        if second and names_columns(second) and not any(map(is_meant_as_number, second)):
             raise InputError(
                 f"{path}: lines {head[notes].line} and {head[notes + 1].line} both look like "
                 "column names or units; keep only one of them"
@@ -169,10 +175,10 @@ def _find_start(head: list[Record], width: int, header: bool | None, path: str) 
         return notes, True
     if header or (header is None and _has_numbered_header(head[notes:], numeric)):
         return notes, True
-    if header is None and _may_number_the_columns(first):
+    if header is None and _may_number_the_columns(head[notes:]):
         raise InputError(
-            f"{path}: the numbers on line {head[notes].line} count up, so they could be column "
-            "names or values; say which (--header or --no-header)"
+            f"{path}: the whole numbers on line {head[notes].line} could be column names or "
+            "values; say which (--header or --no-header)"
         )
     # With no header below it, a short row that holds a number is data, if ragged.
     return next((at for at in range(notes) if has_numbers(head[at].cells)), notes), False
@@ -189,13 +195,13 @@ def _has_numbered_header(records: list[Record], numeric: list[int]) -> bool:
     return 0 in numeric and not is_number(corner) and not _NOT_A_NAME.fullmatch(corner)
 
 
-def _may_number_the_columns(cells: list[str]) -> bool:
-    """Whether the row is like "job,1,2,3"."""
-    corner, *names = cells
-    names = [name for name in names if name]
-    if is_number(corner) or len(names) < 3 or not all(map(str.isdecimal, names)):
+def _may_number_the_columns(records: list[Record]) -> bool:
+    """Whether the first row is like "job,1,2,3", or like "job,7,2,9" above rows of fractions."""
+    first, *others = (list(filter(None, record.cells[1:])) for record in records)
+    if is_number(records[0].cells[0]) or len(first) < 3 or not all(map(str.isdecimal, first)):
         return False
-    return all(float(b) - float(a) == 1 for a, b in pairwise(names))
+    have_fractions = all(re.search("[.,]", "".join(row)) for row in others)
+    return count_up(first) or (have_fractions and len(set(first)) == len(first) and len(others) > 1)
 
 
 def numeric_columns(records: list[Record], width: int) -> list[int]:
@@ -203,5 +209,7 @@ def numeric_columns(records: list[Record], width: int) -> list[int]:
     rows = [record.cells for record in records if len(record.cells) >= width]
     columns = ([row[col] for row in rows if row[col]] for col in range(width))
     return [
-        col for col, cells in enumerate(columns) if 2 * sum(map(is_number, cells)) >= len(cells)
+        col
+        for col, cells in enumerate(columns)
+        if 2 * sum(map(is_meant_as_number, cells)) >= len(cells)
     ]

@@ -42,7 +42,7 @@ class Budgets(Inputs):
                 "budgets needs two files: the bids with their budgets, then the queries"
             )
         side_files = SideFiles(layout)
-        forecast = side_files.read(self.prediction)
+        forecast = side_files.read(self.prediction, "keyword")
         plain = budgets.Problem.read(files[0], files[1], layout, order=self.order)
         problem = plain.with_advice(plain.advice(forecast), self.noise)
         rules: dict[str, NativeRule] = {

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from forehedge.cli.jobs import Inputs, Job, SideFiles
 from forehedge.cli.problems.columns import Order, job_for, longest
-from forehedge.errors import InputError
 from forehedge.online import forest
 from forehedge.online.native import NativeRule
 from forehedge.tables import Layout
@@ -46,9 +45,7 @@ class Forest(Inputs):
             for path in files
         ]
         side_files = SideFiles(layout)
-        predicted = side_files.read(self.prediction)
-        if predicted is not None and not isinstance(predicted, dict):
-            raise InputError(f"{self.prediction} must name the vertex beside each prediction")
+        predicted = side_files.read(self.prediction, "vertex")
         problems = []
         for table in tables:
             *pairs, weights = table.values.values()
