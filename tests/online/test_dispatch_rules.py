@@ -130,7 +130,7 @@ def test_nearest_in_a_crowd_that_needs_a_tree(simd_level, ties, values):
     assert [step[:2] for step in steps] == expected
 
 
-@pytest.mark.parametrize("count", [300, 1100])
+@pytest.mark.parametrize("count", [200, 1100])
 @pytest.mark.parametrize("values", [False, True])
 def test_one_large_batch_is_scipy_s_optimum(count, values):
     requests, workers = crowd(count, count, False, values)
@@ -142,6 +142,40 @@ def test_one_large_batch_is_scipy_s_optimum(count, values):
     assert found.mean == pytest.approx(revenue[best].sum())
     assert found.ratio == pytest.approx(1)
     assert found.measures["empty_distance"] == pytest.approx((apart * (apart <= 1))[best].sum())
+
+
+@pytest.mark.parametrize(("ties", "values"), [(False, False), (False, True), (True, True)])
+@pytest.mark.parametrize("cost", [0, 0.3])
+def test_each_of_several_large_batches_is_scipy_s_optimum(simd_level, ties, values, cost):
+    requests, workers = crowd(5, 1400, ties, values)
+    # The sides take turns at being the scarce one, and those who are left over wait on.
+    requests["time"] = np.repeat([1.0, 2, 3], [550, 100, 750])
+    workers["time"] = np.repeat([1.0, 2, 3], [250, 700, 450])
+    problem = dispatch.Problem(requests, workers, patience=5, reach=1.5, cost=cost)
+    steps = problem.replay(dispatch.Batched(1)).steps
+    apart = cdist(*(np.column_stack([table["x"], table["y"]]) for table in (requests, workers)))
+    revenue = (np.outer(requests["value"], workers["value"]) if values else 1) - cost * apart
+    revenue = np.maximum(revenue, 0) * (apart <= 1.5)
+    for now in (1, 2, 3):
+        present = revenue[requests["time"] <= now][:, workers["time"] <= now]
+        best = present[linear_sum_assignment(present, maximize=True)].sum()
+        made = [step for step in steps if step.time == now]
+        assert sum(step.revenue for step in made) == pytest.approx(best)
+        revenue[[step.request for step in made]] = revenue[:, [step.worker for step in made]] = 0
+
+
+def test_a_batch_too_large_for_chains_is_the_sum_of_its_towns():
+    requests, workers = crowd(1, 300, False, True)
+    towns = [
+        {name: np.tile(column, 15) for name, column in side.items()} for side in (requests, workers)
+    ]
+    for side in towns:
+        side["x"] = side["x"] + 1000 * np.repeat(np.arange(15), 300)
+    one, all_towns = (
+        score(dispatch.Problem(*sides, patience=5), dispatch.Batched(1)).mean
+        for sides in ((requests, workers), towns)
+    )
+    assert all_towns == pytest.approx(15 * one)
 
 
 @pytest.mark.parametrize("valued", [0, 1])

@@ -11,8 +11,8 @@ use super::pool::{Pool, Slot};
 use super::scale::Scale;
 use super::terms::{Match, Party, Side, Terms};
 
-/// Each link of a chain looks at all who are matched, so with more arrivals a list of pairs wins.
-const MOST_ARRIVALS_FOR_CHAINS: usize = 2048;
+/// Chains grow longer with the batch, so with more arrivals a list of pairs is solved faster.
+const MOST_ARRIVALS_FOR_CHAINS: usize = 8192;
 
 const SEARCHES_BETWEEN_CHECKS: usize = 256;
 
@@ -37,12 +37,13 @@ impl Board {
         self.scale.include(side, party);
         self.arrived[side as usize].push(*party);
     }
+
     pub fn withdraw(&mut self, side: Side, id: u64) {
         self.waiting[side as usize].remove_id(id);
         self.arrived[side as usize].retain(|party| party.id != id);
     }
 
-    /// And its distance.
+    /// The nearest allowed partner who is waiting, and its distance.
     #[inline(always)]
     pub fn nearest_partner(
         &mut self,
@@ -56,7 +57,7 @@ impl Board {
         others.nearest(simd, party, party.time, allows)
     }
 
-    /// And its distance.
+    /// The waiting partner of greatest revenue, and its distance.
     pub fn richest_partner(
         &mut self,
         side: Side,
@@ -125,8 +126,8 @@ impl Board {
             let chosen = self.batch.solve(0, |side, slot| self.waiting[side].get(slot).id, stop)?;
             self.match_chosen(&chosen, terms, now, made);
         } else {
-            let pairs =
-                self.chains.solve(&mut self.waiting, &mut self.arrived, terms, &self.scale, now);
+            let parties = (&mut self.waiting, &mut self.arrived);
+            let pairs = self.chains.solve(parties, (terms, &self.scale), now, stop)?;
             made.extend(pairs.map(|(request, worker)| terms.matched(now, request, worker)));
         }
         Ok(())

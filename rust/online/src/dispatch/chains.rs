@@ -6,95 +6,78 @@
 //! goes without. Free parties have price 0, so only the best of them matters to each link, and the
 //! pool finds that one. The work depends on the new arrivals, and hardly on the crowd that waits.
 
-use forehedge_runtime::simd::{self, *};
+use forehedge_runtime::simd::{self, Simd, dispatch};
+use forehedge_runtime::{Result, Stop};
 
+use super::frontier::Frontier;
+use super::members::{Link, Members, NOBODY, sort_by_place};
 use super::pool::{Pool, Slot};
 use super::scale::Scale;
 use super::terms::{Party, Side, Terms};
+use super::weights::{Choice, Weights};
+use crate::game::Pace;
 
-const NOBODY: usize = usize::MAX;
+/// With fewer arrivals, it is quicker for each link to look at all who are matched.
+const LEAST_SORTED: usize = 512;
+
+/// A link takes about this many of [`Pace`]'s steps.
+const STEPS_A_LINK: usize = 64;
 
 /// Keeps its memory from batch to batch.
 #[derive(Default)]
 pub struct Chains {
     /// Requests, then workers.
     members: [Members; 2],
-    /// For each member of the other side: the length of the shortest chain to it so far, or NaN
-    /// once that is final; and the member through which that chain comes.
-    lengths: Vec<([f64; LANES], [f64; LANES])>,
+    frontier: Frontier,
+    /// The members that the search has passed, and the lengths of their chains.
     closed: Vec<(usize, f64)>,
 }
 
-/// Those of one side who were matched at some point in this batch.
-#[derive(Default)]
-struct Members {
-    each: Vec<Member>,
-    vectors: Vec<Lanes>,
-}
-
-struct Member {
-    party: Party,
-    partner: usize,
-    /// The best free party when last asked. Free parties only get fewer, so its weight is a bound.
-    first_choice: Choice,
-}
-
-#[derive(Clone, Copy)]
-struct Choice {
-    slot: Option<Slot>,
-    weight: f64,
-}
-
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
-struct Lanes {
-    coordinates: [[f64; LANES]; 3],
-    /// Negative in a lane that holds nobody who is matched.
-    reach: [f64; LANES],
-    value: [f64; LANES],
-    price: [f64; LANES],
-}
-
-/// What is fixed during one batch.
-#[derive(Clone, Copy)]
-struct Weights<'a> {
-    terms: &'a Terms,
-    tie_break: f64,
-    /// Whether the best free party is the nearest.
-    is_even: bool,
-    now: f64,
+/// The best way found so far for a chain to end: this member takes a free party, or goes without.
+struct End {
+    length: f64,
+    member: usize,
+    takes: Option<Slot>,
 }
 
 impl Chains {
     /// Empties `arrived`. Those who are not matched end up in `waiting`.
+    ///
+    /// Chains are short while those who join find plenty of free partners. So arrivals of the
+    /// `crowded` side begin to wait first, where that makes no pair, and the rest of them join last.
     pub fn solve(
         &mut self,
-        waiting: &mut [Pool; 2],
-        arrived: &mut [Vec<Party>; 2],
-        terms: &Terms,
-        scale: &Scale,
+        (waiting, arrived): (&mut [Pool; 2], &mut [Vec<Party>; 2]),
+        (terms, scale): (&Terms, &Scale),
         now: f64,
-    ) -> impl Iterator<Item = (&Party, &Party)> {
-        for members in &mut self.members {
-            members.each.clear();
-            members.vectors.clear();
+        stop: &Stop,
+    ) -> Result<impl Iterator<Item = (&Party, &Party)>> {
+        let is_large = arrived[0].len() + arrived[1].len() >= LEAST_SORTED;
+        for (members, parties) in self.members.iter_mut().zip(&mut *arrived) {
+            members.clear(is_large);
+            parties.retain(|party| party.until > now);
+            if is_large {
+                sort_by_place(parties);
+            }
         }
-        let tie_break = scale.tie_break();
+        let (crowded, tie_break) = (scale.crowded_side(), scale.tie_break());
+        let weights =
+            |side: Side| Weights { terms, tie_break, is_even: scale.is_even(side.other()), now };
+        let mut pace = Pace::default();
         dispatch!(simd::level(), simd => {
-            for side in [Side::Worker, Side::Request] {
-                let is_even = scale.is_even(side.other());
-                let weights = Weights { terms, tie_break, is_even, now };
+            seat_the_lonely(simd, crowded, &mut arrived[crowded as usize], waiting, weights(crowded));
+            for side in [crowded.other(), crowded] {
                 for party in &arrived[side as usize] {
-                    if party.until > now {
-                        self.join(simd, side, party, waiting, weights);
-                    }
+                    self.join(simd, side, party, waiting, weights(side));
+                    pace.advance(STEPS_A_LINK * (self.closed.len() + 1), stop)?;
                 }
                 arrived[side as usize].clear();
             }
-        });
+            Result::Ok(())
+        })?;
         let [requests, workers] = &self.members;
         let matched = requests.each.iter().filter(|request| request.partner != NOBODY);
-        matched.map(|request| (&request.party, &workers.each[request.partner].party))
+        Ok(matched.map(|request| (&request.party, &workers.each[request.partner].party)))
     }
 
     #[inline(always)]
@@ -103,164 +86,91 @@ impl Chains {
         simd: S,
         side: Side,
         party: &Party,
-        waiting: &mut [Pool; 2],
+        [free_requests, free_workers]: &mut [Pool; 2],
         weights: Weights,
     ) {
-        let Self { members: [requests, workers], lengths, closed } = self;
+        let Self { members: [requests, workers], frontier, closed } = self;
         let (ours, theirs) = side.ordered(requests, workers);
-        let [requests, workers] = waiting;
-        let (our_pool, their_pool) = side.ordered(requests, workers);
-        lengths.clear();
-        lengths.resize(theirs.vectors.len(), ([f64::INFINITY; LANES], [0.0; LANES]));
+        let (our_pool, their_pool) = side.ordered(free_requests, free_workers);
+        frontier.begin(theirs);
         closed.clear();
 
         // Dijkstra's algorithm, until no open member is nearer than the best end of a chain.
         let newcomer = ours.push(party);
-        let (mut link, mut offset) = (newcomer, 0.0);
-        let (mut shortest, mut last_link, mut taken) = (0.0, newcomer, None);
+        let mut end = End { length: 0.0, member: newcomer, takes: None };
+        let (mut last, mut length) = (newcomer, 0.0);
         loop {
-            if offset < shortest {
-                (shortest, last_link, taken) = (offset, link, None);
+            if length < end.length {
+                end = End { length, member: last, takes: None };
             }
-            let member = &mut ours.each[link];
+            let member = &mut ours.each[last];
             let is_stale = member.first_choice.slot.is_none_or(|slot| their_pool.is_vacant(slot));
-            if is_stale && offset - member.first_choice.weight < shortest {
+            if is_stale && length - member.first_choice.weight < end.length {
                 member.first_choice = weights.best_free(simd, &member.party, their_pool);
             }
-            if offset - member.first_choice.weight < shortest {
-                let Choice { slot, weight } = member.first_choice;
-                (shortest, last_link, taken) = (offset - weight, link, slot);
+            let Choice { slot, weight } = member.first_choice;
+            if length - weight < end.length {
+                end = End { length: length - weight, member: last, takes: slot };
             }
-            let least = theirs.relax(simd, &member.party, link, offset, lengths, weights);
-            if least >= shortest {
+            let link = Link { party: &member.party, length, weights };
+            let least = frontier.extend(simd, theirs, (last, link), end.length);
+            if least >= end.length {
                 break;
             }
-            let nearest = close(simd, lengths, least);
+            let nearest = frontier.close(simd, least);
             closed.push((nearest, least));
-            link = theirs.each[nearest].partner;
-            offset = least + *ours.price(link);
+            last = theirs.each[nearest].partner;
+            length = least + ours.price(last);
         }
 
-        *ours.price(newcomer) = -shortest;
+        ours.add_to_price(newcomer, -end.length);
         for &(member, length) in &*closed {
-            *theirs.price(member) += shortest - length;
-            *ours.price(theirs.each[member].partner) -= shortest - length;
+            theirs.add_to_price(member, end.length - length);
+            ours.add_to_price(theirs.each[member].partner, length - end.length);
         }
-        let mut partner = taken.map_or(NOBODY, |slot| theirs.push(their_pool.remove(slot)));
-        if taken.is_none() {
-            our_pool.insert(&ours.each[last_link].party, weights.now);
-            ours.vectors[last_link / LANES].reach[last_link % LANES] = -1.0;
-        }
-        link = last_link;
+
+        // Each member along the chain, from its end, passes its partner to the one before.
+        let mut partner = match end.takes {
+            Some(slot) => theirs.push(their_pool.remove(slot)),
+            None => {
+                our_pool.insert(&ours.each[end.member].party, weights.now);
+                ours.drop_out(end.member);
+                NOBODY
+            }
+        };
+        let mut member = end.member;
         loop {
             if partner != NOBODY {
-                theirs.each[partner].partner = link;
+                theirs.each[partner].partner = member;
             }
-            partner = std::mem::replace(&mut ours.each[link].partner, partner);
-            if link == newcomer {
+            partner = std::mem::replace(&mut ours.each[member].partner, partner);
+            if member == newcomer {
                 break;
             }
-            link = lengths[partner / LANES].1[partner % LANES] as usize;
+            member = frontier.way_to(partner);
         }
     }
 }
 
-/// Makes the first member at this length final, and returns it.
+/// Moves those who have no allowed partner among the waiting from `arrived` to the waiting.
 #[inline(always)]
-fn close<S: Simd>(simd: S, lengths: &mut [([f64; LANES], [f64; LANES])], length: f64) -> usize {
-    let mut member = 0;
-    for (at, vector) in lengths.iter().enumerate().rev() {
-        let lanes = f64x8::load_array_ref(simd, &vector.0).simd_eq(length).to_bitmask();
-        let here = at * LANES + lanes.trailing_zeros() as usize;
-        member = std::hint::select_unpredictable(lanes != 0, here, member);
-    }
-    lengths[member / LANES].0[member % LANES] = f64::NAN;
-    member
-}
-
-impl Members {
-    #[inline(always)]
-    fn push(&mut self, party: &Party) -> usize {
-        let (at, lane) = (self.each.len(), self.each.len() % LANES);
-        if lane == 0 {
-            self.vectors.push(Lanes { reach: [-1.0; LANES], ..Lanes::default() });
+fn seat_the_lonely<S: Simd>(
+    simd: S,
+    side: Side,
+    arrived: &mut Vec<Party>,
+    waiting: &mut [Pool; 2],
+    weights: Weights,
+) {
+    let mut kept = 0;
+    // Not `retain`, whose closure might be compiled without the wide instructions.
+    for at in 0..arrived.len() {
+        let party = &arrived[at];
+        if weights.best_free(simd, party, &mut waiting[side.other() as usize]).slot.is_none() {
+            waiting[side as usize].insert(party, weights.now);
+        } else {
+            arrived[kept] = *party;
+            kept += 1;
         }
-        let vector = &mut self.vectors[at / LANES];
-        (0..3).for_each(|axis| vector.coordinates[axis][lane] = party.place[axis]);
-        (vector.reach[lane], vector.value[lane]) = (party.reach, party.value);
-        let first_choice = Choice { slot: None, weight: f64::INFINITY };
-        self.each.push(Member { party: *party, partner: NOBODY, first_choice });
-        at
     }
-
-    #[inline(always)]
-    fn price(&mut self, member: usize) -> &mut f64 {
-        &mut self.vectors[member / LANES].price[member % LANES]
-    }
-
-    /// Extends the chain that ends at `from` to each of these members. Returns the least open
-    /// length.
-    #[inline(always)]
-    fn relax<S: Simd>(
-        &self,
-        simd: S,
-        from: &Party,
-        link: usize,
-        offset: f64,
-        lengths: &mut [([f64; LANES], [f64; LANES])],
-        weights: Weights,
-    ) -> f64 {
-        let load = |lanes| f64x8::load_array_ref(simd, lanes);
-        let (link, mut least) =
-            (f64x8::splat(simd, link as f64), f64x8::splat(simd, f64::INFINITY));
-        for (vector, (length, way)) in self.vectors.iter().zip(lengths) {
-            let x = load(&vector.coordinates[0]) - from.place[0];
-            let y = load(&vector.coordinates[1]) - from.place[1];
-            let z = load(&vector.coordinates[2]) - from.place[2];
-            let distance = (x * x + y * y + z * z).sqrt();
-            // As in `Terms::revenue` and `Weights::of`.
-            let revenue = load(&vector.value) * from.value - distance * weights.terms.cost;
-            let is_allowed =
-                distance.simd_le(load(&vector.reach).min(from.reach)) & revenue.simd_gt(0.0);
-            let weight = (revenue - distance * weights.tie_break).max(revenue * 0.5);
-            let (known, through) =
-                (f64x8::from_slice(simd, length), load(&vector.price) - weight + offset);
-            let is_shorter = is_allowed & through.simd_lt(known);
-            let known = is_shorter.select(through, known);
-            *way = is_shorter.select(link, f64x8::from_slice(simd, way)).to_array();
-            *length = known.to_array();
-            least = known.simd_lt(least).select(known, least);
-        }
-        least.reduce_min()
-    }
-}
-
-impl Weights<'_> {
-    /// However little a pair earns, it stays better than none.
-    #[inline(always)]
-    fn of(&self, ours: &Party, theirs: &Party, distance: f64) -> Option<f64> {
-        let revenue = self.terms.revenue(ours, theirs, distance)?;
-        Some((revenue - distance * self.tie_break).max(revenue * 0.5))
-    }
-
-    #[inline(always)]
-    fn best_free<S: Simd>(&self, simd: S, party: &Party, pool: &mut Pool) -> Choice {
-        let mut best = Choice { slot: None, weight: f64::NEG_INFINITY };
-        if self.is_even {
-            let allows = |other: &Party, distance| self.of(party, other, distance).is_some();
-            if let Some((slot, distance)) = pool.nearest(simd, party, self.now, allows) {
-                let weight = self.of(party, pool.get(slot), distance).unwrap_or(best.weight);
-                best = Choice { slot: Some(slot), weight };
-            }
-            return best;
-        }
-        let mut best_id = 0;
-        pool.each_near(party, self.now, |slot, other, distance| {
-            let Some(weight) = self.of(party, other, distance) else { return };
-            if weight > best.weight || (weight == best.weight && other.id < best_id) {
-                (best, best_id) = (Choice { slot: Some(slot), weight }, other.id);
-            }
-        });
-        best
-    }
+    arrived.truncate(kept);
 }

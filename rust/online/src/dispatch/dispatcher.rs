@@ -169,19 +169,18 @@ impl Decider for Dispatcher {
         made: &mut Vec<Match>,
         stop: &Stop,
     ) -> Result<()> {
-        if matches!(self.rule, Rule::Nearest { interval: None }) {
+        match self.rule {
             // One dispatch for the search and what follows it, which then has wide copies too.
-            dispatch!(simd::level(), simd => {
+            Rule::Nearest { interval: None } => dispatch!(simd::level(), simd => {
                 let partner = self.board.nearest_partner(simd, side, party, &self.terms);
                 self.match_or_wait(side, party, partner, made)
-            });
-            return Ok(());
+            }),
+            Rule::Greedy => {
+                let partner = self.board.richest_partner(side, party, &self.terms);
+                self.match_or_wait(side, party, partner, made);
+            }
+            _ => self.await_batch(side, party, is_new, stop)?,
         }
-        let partner = match self.rule {
-            Rule::Greedy => self.board.richest_partner(side, party, &self.terms),
-            _ => return self.await_batch(side, party, is_new, stop),
-        };
-        self.match_or_wait(side, party, partner, made);
         Ok(())
     }
 

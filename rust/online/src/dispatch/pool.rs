@@ -8,7 +8,7 @@ use forehedge_runtime::simd::{self, Simd, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::leaf::{CAPACITY, Leaf, top_of_tie};
-use super::terms::{Party, distance};
+use super::terms::{Party, distance, widest_axis};
 
 /// A rebuild is due after this many searches and insertions, plus some for each party.
 const LEAST_USES: usize = 1024;
@@ -265,7 +265,7 @@ impl Pool {
             }
             return;
         }
-        let axis = self.widest_axis(slots);
+        let axis = widest_axis(slots.len(), |at| self.get(slots[at]).place);
         let along = |slot: Slot| self.get(slot).place[axis];
         let half = slots.len() / 2;
         let at =
@@ -276,18 +276,6 @@ impl Pool {
         self.nodes[node] = Node::Split { axis, at, children: [lower as u32, lower as u32 + 1] };
         self.build(lower, leaf, &mut slots[..half]);
         self.build(lower + 1, upper_leaf, &mut slots[half..]);
-    }
-
-    /// Judged on a sample, which is enough for a good split.
-    fn widest_axis(&self, slots: &[Slot]) -> usize {
-        let (mut low, mut high) = ([f64::MAX; 3], [f64::MIN; 3]);
-        for &slot in slots.iter().step_by(slots.len() / 32) {
-            let place = self.get(slot).place;
-            low = std::array::from_fn(|axis| low[axis].min(place[axis]));
-            high = std::array::from_fn(|axis| high[axis].max(place[axis]));
-        }
-        let width = |axis: &usize| high[*axis] - low[*axis];
-        (0..3).max_by(|a, b| width(a).total_cmp(&width(b))).unwrap_or(0)
     }
 }
 

@@ -7,6 +7,9 @@ use super::terms::{Party, Place, Side};
 /// The longest distance weighs this share of a typical revenue, and so only breaks ties.
 pub const TIE_BREAK: f64 = 1.0 / (1u64 << 27) as f64;
 
+/// An arrival counts 1/e after some thousands more.
+const FADE: f64 = 1.0 - 1.0 / 4096.0;
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Scale {
     /// For requests, then workers: the count, sum, least and greatest of their values above 0.
@@ -15,12 +18,21 @@ pub struct Scale {
     high: Place,
     /// For requests, then workers.
     widest_reach: [f64; 2],
+    /// Requests less workers, of those who came lately.
+    #[serde(default)]
+    surplus: f64,
 }
 
 impl Default for Scale {
     fn default() -> Self {
         let values = [[0.0, 0.0, f64::MAX, 0.0]; 2];
-        Self { values, low: [f64::MAX; 3], high: [f64::MIN; 3], widest_reach: [0.0; 2] }
+        Self {
+            values,
+            low: [f64::MAX; 3],
+            high: [f64::MIN; 3],
+            widest_reach: [0.0; 2],
+            surplus: 0.0,
+        }
     }
 }
 
@@ -32,11 +44,18 @@ impl Scale {
             (*count, *sum) = (*count + 1.0, *sum + party.value);
             (*least, *greatest) = (lesser(*least, party.value), greater(*greatest, party.value));
         }
+        self.surplus = FADE * self.surplus + if side == Side::Request { 1.0 } else { -1.0 };
         for axis in 0..3 {
             self.low[axis] = lesser(self.low[axis], party.place[axis]);
             self.high[axis] = greater(self.high[axis], party.place[axis]);
         }
         self.widest_reach[side as usize] = greater(self.widest_reach[side as usize], party.reach);
+    }
+
+    /// The side of which more are likely to be waiting. The pools' sizes would tell, but they count
+    /// some who have left, and so differ after a session is loaded.
+    pub fn crowded_side(&self) -> Side {
+        if self.surplus >= 0.0 { Side::Request } else { Side::Worker }
     }
 
     /// Whether all of this side who can be matched have the same value, so the nearest is the best.

@@ -80,6 +80,17 @@ pub fn distance(a: &Place, b: &Place) -> f64 {
     (x * x + y * y + z * z).sqrt()
 }
 
+/// Along which axis `count` places are spread most. A sample is enough for a good split.
+pub fn widest_axis(count: usize, place_at: impl Fn(usize) -> Place) -> usize {
+    let (mut low, mut high) = ([f64::MAX; 3], [f64::MIN; 3]);
+    for place in (0..count).step_by(count.div_ceil(32)).map(place_at) {
+        low = std::array::from_fn(|axis| low[axis].min(place[axis]));
+        high = std::array::from_fn(|axis| high[axis].max(place[axis]));
+    }
+    let width = |axis: &usize| high[*axis] - low[*axis];
+    (0..3).max_by(|a, b| width(a).total_cmp(&width(b))).unwrap_or(0)
+}
+
 impl Terms {
     #[inline]
     pub fn place(&self, first: f64, second: f64) -> Place {
