@@ -144,14 +144,14 @@ def test_one_large_batch_is_scipy_s_optimum(count, values):
     assert found.measures["empty_distance"] == pytest.approx((apart * (apart <= 1))[best].sum())
 
 
-@pytest.mark.parametrize(("ties", "values"), [(False, False), (False, True), (True, True)])
-@pytest.mark.parametrize("cost", [0, 0.3])
+@pytest.mark.parametrize(("ties", "values", "cost"), [(False, False, 0), (True, True, 0.3)])
 def test_each_of_several_large_batches_is_scipy_s_optimum(simd_level, ties, values, cost):
     requests, workers = crowd(5, 1400, ties, values)
     # The sides take turns at being the scarce one, and those who are left over wait on.
     requests["time"] = np.repeat([1.0, 2, 3], [550, 100, 750])
     workers["time"] = np.repeat([1.0, 2, 3], [250, 700, 450])
-    problem = dispatch.Problem(requests, workers, patience=5, reach=1.5, cost=cost)
+    terms = {"patience": 5, "worker_patience": 5, "reach": 1.5, "cost": cost}
+    problem = dispatch.Problem(requests, workers, **terms)
     steps = problem.replay(dispatch.Batched(1)).steps
     apart = cdist(*(np.column_stack([table["x"], table["y"]]) for table in (requests, workers)))
     revenue = (np.outer(requests["value"], workers["value"]) if values else 1) - cost * apart

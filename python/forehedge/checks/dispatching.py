@@ -8,7 +8,6 @@ from typing import Any
 
 from forehedge.checks.comparison import Failed, same_decisions, same_value, within
 from forehedge.online import dispatch
-from forehedge.online.dispatch.arrivals import interleaved
 from forehedge.reference import dispatch as twin
 
 _MOST_ARRIVALS = 400
@@ -30,7 +29,7 @@ class Dispatch:
         self._count = sum(map(len, sides))
         rows = [enumerate(zip(*side.fields, strict=True)) for side in sides]
         # A large fleet that starts the day must not use up the arrivals that are compared.
-        order = interleaved(*sides)
+        order = problem._log.is_worker()
         most = _MOST_ARRIVALS + int(order.argmin())
         parties = [
             self._party(is_worker, *next(rows[is_worker]))

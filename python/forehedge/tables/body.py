@@ -35,6 +35,9 @@ class Body:
     def cell(self, row: int, column: int) -> str:
         return self._cells.cell(row, column)
 
+    def column(self, column: int) -> list[str]:
+        return self._cells.column(column)
+
     def place(self, row: int, column: int) -> str:
         return self._table.place(self.line(row), column)
 

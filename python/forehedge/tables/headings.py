@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from forehedge.errors import InputError
 
@@ -10,7 +11,9 @@ class Headings:
     def __init__(self, name: str, headings: list[str]) -> None:
         self.name = name
         self.headings = headings
-        self._plain_headings = list(map(_plain, headings))
+        self._alike: dict[str, list[int]] = {}
+        for at, heading in enumerate(headings):
+            self._alike.setdefault(_plain(heading), []).append(at)
 
     def __contains__(self, column: object) -> bool:
         return bool(self._matches(column))
@@ -35,12 +38,12 @@ class Headings:
         return next((self.heading(name) for name in columns if name in self), None)
 
     def _matches(self, column: object) -> list[int]:
-        exact = [at for at, heading in enumerate(self.headings) if heading == str(column)]
-        plain = _plain(column)
-        return exact or [
-            at for at, each in enumerate(self._plain_headings) if plain and each == plain
-        ]
+        plain = _plain(str(column))
+        alike = self._alike.get(plain, [])
+        exact = [at for at in alike if self.headings[at] == str(column)]
+        return exact or (alike if plain else [])
 
 
-def _plain(heading: object) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(heading)).casefold())
+@lru_cache(maxsize=1024)
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())

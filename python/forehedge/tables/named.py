@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from itertools import compress, count
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -87,23 +87,24 @@ class NamedColumns(Headings, ABC):
     ) -> NDArray[np.datetime64]:
         """Dates and times, as `read_times` reads them. An allowed blank is NaT."""
         at = self.index(column)
-        cells, codes = self._times(at)
-        is_read = np.ones(len(cells), bool)
+        cells, rows = self._cells(at), np.arange(len(self))
         if allow_blank:
-            is_read = np.array([not is_blank(cell) for cell in cells], bool)
-            cells = list(compress(cells, is_read))
-
-        def place(read: int) -> str:
-            return self._place(int(np.argmax(codes == np.flatnonzero(is_read)[read])), at)
-
-        name = f"{self.name}, column {self.headings[at]!r}"
-        times = np.full(len(is_read), np.datetime64("NaT", "us"))
-        times[is_read] = read_times(cells, name, day_first=day_first, place=place)
-        return times[codes]
+            rows = np.flatnonzero([not is_blank(cell) for cell in cells])
+            cells = [cells[row] for row in rows.tolist()]
+        times = np.full(len(self), np.datetime64("NaT", "us"))
+        times[rows] = read_times(
+            cells,
+            f"{self.name}, column {self.headings[at]!r}",
+            day_first=day_first,
+            place=lambda read: self._place(int(rows[read]), at),
+        )
+        return times
 
     def holds_numbers(self, column: str) -> bool:
         """Whether the column's first filled cell is a number, and so not a date or a label."""
-        first = next((cell for cell in self._cells(self.index(column)) if not is_blank(cell)), 0)
+        first = next(
+            (cell for cell in self._each_cell(self.index(column)) if not is_blank(cell)), 0
+        )
         if isinstance(first, str):
             return is_number(first.strip())
         return isinstance(first, numbers.Number) and not isinstance(first, np.timedelta64)
@@ -113,15 +114,15 @@ class NamedColumns(Headings, ABC):
         return self._place(row, self.index(column))
 
     @abstractmethod
-    def _cells(self, at: int) -> Iterable[Any]: ...
+    def _cells(self, at: int) -> Sequence[Any] | NDArray[Any]: ...
+
+    def _each_cell(self, at: int) -> Iterable[Any]:
+        """For a caller that may need only the first few."""
+        return self._cells(at)
 
     @abstractmethod
     def _distinct(self, at: int) -> tuple[list[Any], NDArray[Any]]:
         """Cells in order of appearance, and which of them each row has."""
-
-    def _times(self, at: int) -> tuple[Any, NDArray[Any]]:
-        """The same, for a column of times."""
-        return self._distinct(at)
 
     @abstractmethod
     def _numbers(self, at: int, infinity: float | None) -> NDArray[np.float64]:
@@ -137,7 +138,10 @@ class _FileColumns(NamedColumns):
         self._body = Body(table)
         super().__init__(table.path, table.header or [], len(self._body), table.guesses)
 
-    def _cells(self, at: int) -> Iterable[str]:
+    def _cells(self, at: int) -> list[str]:
+        return self._body.column(at)
+
+    def _each_cell(self, at: int) -> Iterable[str]:
         return (self._body.cell(row, at) for row in range(len(self)))
 
     def _distinct(self, at: int) -> tuple[list[Any], NDArray[Any]]:
@@ -181,9 +185,6 @@ class _MemoryColumns(NamedColumns):
             heading = self.headings[at]
             raise InputError(f"{self.name}: column {heading!r} must hold labels") from cause
         return [composed(cell) if isinstance(cell, str) else cell for cell in code_of], codes
-
-    def _times(self, at: int) -> tuple[Any, NDArray[Any]]:
-        return self._cells(at), np.arange(len(self))
 
     def _numbers(self, at: int, infinity: float | None) -> NDArray[np.float64]:
         cells = self._cells(at)

@@ -65,6 +65,10 @@ impl Cells {
         self.0.cell(row, column)
     }
 
+    fn column(&self, column: usize) -> Vec<&str> {
+        (0..self.0.n_rows()).map(|row| self.0.cell(row, column)).collect()
+    }
+
     fn first_ragged(&self, width: usize) -> Option<usize> {
         self.0.first_ragged(width)
     }

@@ -10,8 +10,7 @@ import numpy as np
 
 from forehedge.errors import LimitError
 from forehedge.online.amounts import Floats
-from forehedge.online.dispatch.arrivals import SECONDS_A_DAY
-from forehedge.online.dispatch.setting import Setting, positive
+from forehedge.online.dispatch.setting import SECONDS_A_DAY, Setting, positive
 
 if TYPE_CHECKING:
     from forehedge.online.dispatch.problem import Problem

@@ -14,10 +14,11 @@ from forehedge._core.online import DispatchLog, policy_seed
 from forehedge.arguments import real_number, seed_or_fresh
 from forehedge.errors import InputError
 from forehedge.online.amounts import Floats
-from forehedge.online.dispatch.arrivals import SECONDS_A_DAY, Arrivals, fleet, interleaved
+from forehedge.online.dispatch.arrivals import Arrivals, fleet
 from forehedge.online.dispatch.player import Player
-from forehedge.online.dispatch.reading import Source, read_sides
 from forehedge.online.dispatch.rules import Rule
+from forehedge.online.dispatch.setting import SECONDS_A_DAY
+from forehedge.online.dispatch.sides import Source, read_sides
 from forehedge.online.dispatch.timeline import Timeline
 from forehedge.online.policies import runs_in_rust
 from forehedge.protocol import Outcomes, Policy, Remarks, Trials
@@ -188,8 +189,8 @@ class Problem(protocol.Problem):
     @cached_property
     def _log(self) -> DispatchLog:
         sides = self._requests.fields, self._workers.fields
-        is_worker = interleaved(self._requests, self._workers)
-        return DispatchLog(self.setting._terms(), sides, is_worker, self._is_random)
+        ranks = self._requests.ranks, self._workers.ranks
+        return DispatchLog(self.setting._terms(), sides, ranks, self._is_random)
 
     @cached_property
     def _results(self) -> dict[str, Any]:

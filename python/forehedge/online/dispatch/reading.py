@@ -1,124 +1,161 @@
-"""From the user's one or two tables to both sides of a problem."""
+"""From a table to the checked and sorted arrivals of one side."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forehedge.arguments import whole_number
-from forehedge.errors import InputError, LimitError
-from forehedge.online.dispatch.arrivals import Arrivals, Reader, Rows, rows_of_workers
-from forehedge.online.dispatch.columns import Roles, checked_roles
-from forehedge.online.dispatch.setting import Setting
-from forehedge.tables import Layout, named_columns
+from forehedge.errors import InputError
+from forehedge.online.amounts import Floats
+from forehedge.online.dispatch.arrivals import Arrivals, Fields, constant
+from forehedge.online.dispatch.columns import IS_WORKER, Roles
+from forehedge.online.dispatch.setting import LARGEST, SECONDS_A_DAY, Setting, seconds_of
 
-MAX_ARRIVALS = 1 << 26
-
-# The years 2000 and 2060, in a spreadsheet's count of days.
-_SERIAL_DATES = 36_526, 58_441
-
-# A worker's value multiplies a request's, so a column of fares that both tables have is not it.
-_OF_REQUESTS_ONLY = ("value", "to_x", "to_y", "to_lat", "to_lon", "trip_time", "kind")
+Rows = NDArray[np.intp] | slice
 
 
-class Source(NamedTuple):
-    """How to read the tables."""
-
-    columns: Mapping[str, str] | None
-    worker_columns: Mapping[str, str] | None
-    day_first: bool | None
-    layout: Layout | None
-
-
-class Sides(NamedTuple):
-    setting: Setting
-    requests: Arrivals
-    workers: Arrivals | int
-    guesses: dict[str, list[str]]
-    """By the name of the table."""
+def rows_of_workers(roles: Roles) -> NDArray[np.bool_]:
+    """Which rows of a log of both sides are workers."""
+    heading = roles.need("kind", "give the workers as a second table or a number, or ")
+    kinds, codes = roles.table.distinct(heading)
+    answers = [IS_WORKER.get(str(kind).strip().casefold().removesuffix("s")) for kind in kinds]
+    if None in answers:
+        wrong = answers.index(None)
+        place = roles.table.place(int(np.argmax(codes == wrong)), heading)
+        raise InputError(f"{place}: {kinds[wrong]!r} should be 'request' or 'worker'")
+    is_worker: NDArray[np.bool_] = np.array(answers, bool)[codes]
+    return is_worker
 
 
-def read_sides(requests: Any, workers: Any, source: Source, terms: dict[str, Any]) -> Sides:
-    """`terms` are the setting's fields that the user gave."""
-    named = checked_roles("columns", source.columns)
-    for_workers = checked_roles("worker_columns", source.worker_columns)
-    shared = {role: column for role, column in named.items() if role not in _OF_REQUESTS_ONLY}
-    first = Roles(named_columns(requests, "requests", source.layout), named)
-    if len(first.table) > MAX_ARRIVALS:
-        raise LimitError(f"a log can have {MAX_ARRIVALS:,} rows, not {len(first.table):,}")
-    rows: Rows = slice(None)
-    ranks: list[NDArray[Any]] = [np.zeros(len(first.table), np.intp)]
-    second, worker_rows = None, rows
-    if workers is None:
-        is_worker = rows_of_workers(first)
-        ranks = [np.flatnonzero(~is_worker), np.flatnonzero(is_worker)]
-        (rows, worker_rows), second = ranks, Roles(first.table, shared | for_workers)
-    elif not isinstance(workers, int | float | np.number):
-        table = named_columns(workers, "workers", source.layout)
-        shared = {role: column for role, column in shared.items() if column in table}
-        second = Roles(table, shared | for_workers)
-        ranks = _ranks_in_one_frame(requests, workers) or [ranks[0], np.full(len(table), -1)]
+class Reader:
+    """Reads one side from some rows of a table, and names the place of any wrong cell."""
 
-    reader = Reader(first, rows, source.day_first)
-    if not len(ranks[0]):
-        raise InputError(f"{first.table.name} has no requests")
-    setting = Setting(geographic=first.is_geographic(), timestamps=reader.has_timestamps(), **terms)
-    read_requests = reader.read(setting, False, set(terms), ranks[0])
-    if not setting.timestamps:
-        _check_not_serial_dates(first.table.name, read_requests)
-    if second is None:
-        if setting.speed is None:
-            raise InputError("a number of workers is a fleet that returns, and so needs a speed")
-        size = whole_number("workers", workers, 0, MAX_ARRIVALS)
-        return Sides(setting, read_requests, size, _guesses(setting, first))
-    reader = Reader(second, worker_rows, source.day_first)
-    if second.is_geographic() != setting.geographic:
-        raise InputError("one table has x and y and the other lat and lon; use the same in both")
-    if len(ranks[1]) and reader.has_timestamps() != setting.timestamps:
-        raise InputError("one table's times are dates and the other's are plain numbers")
-    read_workers = reader.read(setting, True, set(terms), ranks[1])
-    _check_overlap(setting, read_requests, read_workers)
-    return Sides(setting, read_requests, read_workers, _guesses(setting, first, second))
+    def __init__(self, roles: Roles, rows: Rows, day_first: bool | None) -> None:
+        self._roles, self._table = roles, roles.table
+        self._rows = np.arange(len(roles.table))[rows]
+        self._subset = rows
+        self._day_first = day_first
 
+    def has_timestamps(self) -> bool:
+        return not self._table.holds_numbers(self._time_heading())
 
-def _ranks_in_one_frame(requests: Any, workers: Any) -> list[NDArray[Any]] | None:
-    """Two selections from one pandas frame still tell, by their index, which row came first."""
-    indices = [np.asarray(getattr(table, "index", 0.0)) for table in (requests, workers)]
-    if any(index.ndim != 1 or index.dtype.kind != "i" for index in indices):
-        return None
-    return None if np.isin(indices[0], indices[1]).any() else indices
+    def read(self, setting: Setting, is_worker: bool, given: set[str], ranks: Any) -> Arrivals:
+        """The roles in `given` come from the setting, whatever columns there are."""
+        time = self._times()
+        start = self._coordinates(setting, "")
+        end, trip_time = start, constant(math.nan, len(time))
+        if setting.speed is not None and not is_worker:
+            if any(self._roles.find(f"to_{role}") for role in _coordinate_roles(setting)):
+                end = self._coordinates(setting, "to_")
+            else:
+                self._roles.guesses["to"] = "no destinations, so each job ends where it began"
+            trip_time = self._optional("trip_time", math.nan)
+        default = setting.worker_patience if is_worker else setting.patience
+        if ("worker_patience" if is_worker else "patience") in given:
+            patience = constant(default, len(time))
+        else:
+            patience = self._patience(time, default)
+        if "reach" in given:
+            reach = constant(setting.reach, len(time))
+        else:
+            reach = self._optional("reach", math.inf)
+        value = self._values(is_worker)
+        fields = Fields(time, *start, patience, reach, value, *end, trip_time)
+        return Arrivals(fields, self._names(), ranks).in_order()
 
+    def _time_heading(self) -> str:
+        return self._roles.find("time") or self._roles.find("date") or self._roles.need("time")
 
-def _check_not_serial_dates(name: str, requests: Arrivals) -> None:
-    """A spreadsheet's dates count days, so a patience in seconds would outlast the log."""
-    time, (earliest, latest) = requests.fields.time, _SERIAL_DATES
-    if earliest < time[0] < time[-1] < min(
-        latest, time[0] + requests.fields.patience.min()
-    ) and np.any(time % 1):
-        raise InputError(
-            f"{name}: times such as {time[0]:.11g} look like a spreadsheet's count of days; "
-            "format them as dates and times, or if they are not, count them from 0"
+    def _times(self) -> Floats:
+        heading = self._time_heading()
+        if not self.has_timestamps():
+            if date := self._table.find("date"):
+                self._roles.guesses["date"] = f"times are plain numbers, so {date!r} is not added"
+            return self._numbers(heading, -LARGEST, LARGEST)
+        return self._timestamps(heading)
+
+    def _timestamps(self, heading: str, blank: float | None = None) -> Floats:
+        times = self._table.times(heading, self._day_first, allow_blank=blank is not None)
+        times = times[self._subset]
+        seconds: Floats = np.where(np.isnat(times), blank or 0.0, seconds_of(times))
+        is_clock = np.all(np.abs(seconds[~np.isnat(times)]) <= 2 * SECONDS_A_DAY)
+        date = self._roles.find("date") if is_clock else None
+        if date is not None and date != heading:
+            seconds += seconds_of(self._table.times(date, self._day_first))[self._subset]
+        return seconds
+
+    def _coordinates(self, setting: Setting, prefix: str) -> tuple[Floats, Floats]:
+        first, second = (
+            self._numbers(self._roles.need(prefix + role), -most, most)
+            for role, (_, most) in zip(_coordinate_roles(setting), setting._bounds(), strict=True)
         )
+        return first, second
+
+    def _patience(self, time: Floats, default: float | None) -> Floats:
+        heading = None if self._roles.is_named("until") else self._roles.find("patience")
+        until = None if heading else self._roles.find("until")
+        if until is not None:
+            if self.has_timestamps():
+                patience = self._timestamps(until, default) - time
+            else:
+                patience = self._numbers(until, -LARGEST, LARGEST, default) - time
+            self._require(until, patience >= 0, "it is before the arrival")
+            return patience
+        if heading is None and default is not None:
+            return constant(default, len(time))
+        heading = self._roles.need("patience", "give one for all (patience= or --patience), or ")
+        return self._numbers(heading, 0, LARGEST, default)
+
+    def _values(self, is_worker: bool) -> Floats:
+        # A worker's value multiplies the request's, so a guessed column of fares will not do.
+        is_guess = "value" not in self._table and not self._roles.is_named("value")
+        heading = None if is_worker and is_guess else self._roles.find("value")
+        if heading is None:
+            return constant(1, len(self._rows))
+        if not is_worker:
+            return self._numbers(heading, -LARGEST, LARGEST)
+        self._roles.guesses["factor"] = f"a worker's {heading!r} multiplies each request's value"
+        return self._numbers(heading, 0, LARGEST, 1.0)
+
+    def _names(self) -> NDArray[Any]:
+        heading = self._roles.find("name")
+        if heading is None:
+            return self._rows
+        names = self._table.labels(heading, allow_blank=True)[self._subset]
+        different = set(names.tolist())
+        if len(different) == len(names) and None not in different:
+            return names
+        if self._roles.is_named("name"):
+            first_rows = {name: at for at, name in reversed(list(enumerate(names.tolist())))}
+            is_own = [name is not None and first_rows[name] == at for at, name in enumerate(names)]
+            self._require(heading, np.array(is_own), "each row needs a name of its own")
+        self._roles.guesses["name"] = f"{heading!r} is not unique, so rows are named by number"
+        return self._rows
+
+    def _optional(self, role: str, default: float) -> Floats:
+        heading = self._roles.find(role)
+        if heading is None:
+            return constant(default, len(self._rows))
+        return self._numbers(heading, 0, LARGEST, default)
+
+    def _numbers(
+        self, heading: str, least: float, most: float, blank: float | None = None
+    ) -> Floats:
+        values = self._table.numbers(heading, math.inf)[self._subset]
+        if len(values) and least <= values.min() and values.max() <= most:
+            return values
+        is_blank = values == math.inf
+        self._require(heading, ~is_blank | (blank is not None), "it needs a finite number")
+        fits = is_blank | ((least <= values) & (values <= most))
+        self._require(heading, fits, f"it must be from {least:g} to {most:g}")
+        return values if blank is None else np.where(is_blank, blank, values)
+
+    def _require(self, heading: str, holds: NDArray[np.bool_], reason: str) -> None:
+        if not holds.all():
+            row = int(self._rows[np.argmin(holds)])
+            raise InputError(f"{self._table.place(row, heading)}: {reason}")
 
 
-def _check_overlap(setting: Setting, requests: Arrivals, workers: Arrivals) -> None:
-    """Times of day in one table and dates in the other would never meet."""
-    if not (setting.timestamps and len(workers)):
-        return
-    years = [setting._moment(side.fields.time[0]).year for side in (requests, workers)]
-    if years[0] != years[1] and min(years) <= 1970:
-        raise InputError("one table's times have dates and the other's have none")
-
-
-def _guesses(setting: Setting, *tables: Roles) -> dict[str, list[str]]:
-    guesses: dict[str, list[str]] = {}
-    for roles in tables:
-        found = guesses.get(roles.table.name, roles.table.guesses)
-        guesses[roles.table.name] = list(dict.fromkeys([*found, *roles.guesses.values()]))
-    notes = guesses[tables[0].table.name]
-    if setting.speed is None:
-        notes.append("no speed, so a worker leaves once matched")
-    elif not setting.timestamps:
-        notes.append("times are plain numbers, so speed is distance for each unit of time")
-    return guesses
+def _coordinate_roles(setting: Setting) -> tuple[str, str]:
+    return ("lat", "lon") if setting.geographic else ("x", "y")

@@ -1,4 +1,4 @@
-"""The rules. None uses chance, and of equal partners each takes the one who has waited longest."""
+"""The rules. None uses chance."""
 
 from __future__ import annotations
 

@@ -16,6 +16,7 @@ LARGEST = 1e30
 """The largest size of a time, a coordinate or a value."""
 
 SECONDS_AN_HOUR = 3600
+SECONDS_A_DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)
 
 

@@ -11,6 +11,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::Request;
+use crate::arrays::row_major;
 use crate::calls::{Outcome, call_back, interruptible};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -83,20 +84,24 @@ impl DispatchLog {
     fn new(
         terms: &DispatchTerms,
         sides: [[PyReadonlyArray1<f64>; 9]; 2],
-        is_worker: PyReadonlyArray1<bool>,
+        ranks: [PyReadonlyArray1<isize>; 2],
         has_random_starts: bool,
     ) -> Outcome<Self> {
-        let is_worker = is_worker.as_array().to_vec();
-        let workers = is_worker.iter().filter(|&&is| is).count();
         let sides = sides.each_ref().map(|columns| columns.each_ref().map(|each| each.as_array()));
-        for (columns, count) in sides.iter().zip([is_worker.len() - workers, workers]) {
+        let ranks = [row_major(&ranks[0])?, row_major(&ranks[1])?];
+        for (columns, ranks) in sides.iter().zip(ranks) {
             require!(
-                columns.iter().all(|each| each.len() == count),
+                columns.iter().all(|each| each.len() == ranks.len()),
                 "the columns differ in length"
             );
         }
         let entry = |side: Side, id: usize| std::array::from_fn(|at| sides[side as usize][at][id]);
-        Ok(Self(Log::new(terms.0, is_worker, has_random_starts, entry)?))
+        Ok(Self(Log::new(terms.0, ranks, has_random_starts, entry)?))
+    }
+
+    /// For each arrival of the two sides together.
+    fn is_worker<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<bool>> {
+        PyArray1::from_slice(py, &self.0.is_worker)
     }
 
     fn start_of(&self, worker: u64, seed: u64, trial: u64) -> Option<usize> {

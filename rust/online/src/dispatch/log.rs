@@ -20,7 +20,7 @@ pub struct Log {
     /// Requests and workers, each in order of arrival, which is that of their ids.
     pub(super) parties: [Vec<Party>; 2],
     /// How the two are interleaved.
-    is_worker: Vec<bool>,
+    pub is_worker: Vec<bool>,
     /// Whether each trial puts the workers at pickups drawn at random.
     has_random_starts: bool,
 }
@@ -47,20 +47,31 @@ impl Score {
 }
 
 impl Log {
-    /// `entry(side, id)` describes each arrival. The caller has checked and sorted them.
+    /// `entry(side, id)` describes each arrival. The caller has checked each side, and sorted it by
+    /// time and then by rank. Between the sides too, ranks decide the order at one time.
     pub fn new(
         terms: Terms,
-        is_worker: Vec<bool>,
+        ranks: [&[isize]; 2],
         has_random_starts: bool,
         entry: impl Fn(Side, usize) -> Entry,
     ) -> Result<Self> {
         let mut parties = [Vec::new(), Vec::new()];
         for side in [Side::Request, Side::Worker] {
-            let count = is_worker.iter().filter(|&&is| is == (side == Side::Worker)).count();
-            let all = &mut parties[side as usize];
+            let (all, count) = (&mut parties[side as usize], ranks[side as usize].len());
             memory::reserve(all, count)?;
             all.extend((0..count).map(|id| terms.party(id as u64, entry(side, id))));
         }
+        let mut seen = [0, 0];
+        let mut is_worker = memory::filled(false, ranks[0].len() + ranks[1].len())?;
+        is_worker.fill_with(|| {
+            let turn = |side: usize| match parties[side].get(seen[side]) {
+                Some(party) => (party.time, ranks[side][seen[side]]),
+                None => (f64::INFINITY, 0),
+            };
+            let is_worker = turn(1) <= turn(0);
+            seen[usize::from(is_worker)] += 1;
+            is_worker
+        });
         Ok(Self { terms, parties, is_worker, has_random_starts })
     }
 
