@@ -1,6 +1,7 @@
 """Forecasts as predictions, margins, trust and prices."""
 
 from collections import UserDict
+import re
 from itertools import product
 from pathlib import Path
 
@@ -66,9 +67,10 @@ def test_a_range_counts_as_its_middle_and_widens_the_margin(states, values):
     assert (forecast.prediction, forecast.margin) == pytest.approx((33, 18))
 
 
-def test_a_state_without_a_number_is_refused():
-    with pytest.raises(fh.InputError, match=r"'40\+' of days is not a number.*values="):
-        from_posterior(network(["10", "20", "40+"]).query(), "days")
+@pytest.mark.parametrize("state", ["40+", "1,5", "1,000", "2026-01"])
+def test_a_state_without_a_number_is_refused(state):
+    with pytest.raises(fh.InputError, match=rf"'{re.escape(state)}' of days is not a.*values="):
+        from_posterior(network(["10", "20", state]).query(), "days")
 
 
 @given(

@@ -85,9 +85,10 @@ class Conformal:
         names = _names_in(cases)
         if names is not None and self._names is not None:
             if hasattr(cases, "columns"):
-                rows = number_array(name, cases).tolist()
-                cases = [dict(zip(names.names, row, strict=True)) for row in rows]
-            cases = [self._names.each(f"{name}[{at}]", row) for at, row in enumerate(cases)]
+                order = self._names.each(name, {it: at for at, it in enumerate(names.names)})
+                cases = number_array(name, cases)[:, order.astype(np.intp)]
+            else:
+                cases = [self._names.each(f"{name}[{at}]", row) for at, row in enumerate(cases)]
         table = number_array(name, cases).astype(np.float64)
         if table.ndim not in (1, 2) or 0 in table.shape[1:]:
             raise InputError(f"{name} must have a number, or a row of numbers, for each case")

@@ -12,7 +12,10 @@ from forehedge.forecast.result import Forecast, checked_coverage, trust_in
 from forehedge.labels import Labels
 
 _NUMBER = r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"
-_RANGE = re.compile(rf"[\[(]?\s*{_NUMBER}\s*(?:,|;|-|–|_|\.\.|to)\s*{_NUMBER}\s*[\])]?", re.I)
+# Outside brackets a comma is more likely part of one number, as in 1,5 or 1,000.
+_RANGE = re.compile(
+    rf"([\[(])?\s*{_NUMBER}\s*(?:(?(1)[,;]|;)|-|–|_|\.\.|to)\s*{_NUMBER}\s*[\])]?", re.I
+)
 
 # Probabilities that should sum to the coverage may fall short of it by rounding.
 _ROUNDING = 1e-12
@@ -90,9 +93,7 @@ def _states(
 def _span(name: Hashable, state: Hashable, meaning: Any) -> tuple[float, float]:
     ends = meaning if isinstance(meaning, tuple | list) else (meaning, meaning)
     if not isinstance(meaning, numbers.Real | tuple | list):
-        text = str(meaning).strip()
-        match = re.fullmatch(_NUMBER, text, re.I) or _RANGE.fullmatch(text)
-        ends = [float(match[1]), float(match.groups()[-1])] if match else []
+        ends = _ends_in(str(meaning).strip())
     if len(ends) != 2:
         raise InputError(
             f"the state {state!r} of {name} is not a number or a finite range; "
@@ -100,6 +101,15 @@ def _span(name: Hashable, state: Hashable, meaning: Any) -> tuple[float, float]:
         )
     low, high = (real_number(f"the value of the state {state!r}", end) for end in ends)
     return low, high
+
+
+def _ends_in(text: str) -> list[float]:
+    if re.fullmatch(_NUMBER, text, re.I):
+        return [float(text)] * 2
+    match = _RANGE.fullmatch(text)
+    ends = [float(match[2]), float(match[3])] if match else []
+    # A month such as 2026-01 is no range.
+    return ends if ends == sorted(ends) else []
 
 
 def _errors(states: list[_State], mean: float) -> list[tuple[float, _State]]:
