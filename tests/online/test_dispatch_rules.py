@@ -93,10 +93,8 @@ def test_a_round_of_learning_agrees_with_the_reference(problem, period):
     matches = twin.follow_lookahead(json.loads(json.dumps(spec)))
     seen = reference.observations(twin.arrivals, matches, dispatching.lookahead_of(spec))
     observed = [(table.cell_of(place, time), earned) for place, time, earned in seen]
-    for cell in list(np.ndindex(rule.values.table.shape))[::7]:
-        assert rule.values.table[cell] == pytest.approx(
-            reference.shrunk_mean(cell, observed), rel=1e-6
-        )
+    expected = reference.shrunk_means(rule.values.table.shape, observed)
+    np.testing.assert_allclose(rule.values.table.ravel(), list(expected.values()), 1e-6, 1e-12)
 
 
 def crowd(seed, count, ties, values):
@@ -264,6 +262,13 @@ def test_taxis_gain_from_values_and_lose_little_from_wrong_ones(data):
     assert min(wrong) > 0.98 * batched
     assert not report["Lookahead"].oracle
     assert score(past, rules[0]).oracle
+
+
+def test_lookahead_learns_where_taxis_are_stranded(data):
+    terms = {"patience": 6, "reach": 3, "speed": 1 / 3, "service": 2, "cost": 0.5}
+    past, today = dispatch.Problem(data / "assignment/nyc_taxi.csv.gz", 100, **terms).split(seed=2)
+    ahead = dispatch.Lookahead.learn(past, replays=6)
+    assert score(today, ahead).mean > 1.2 * score(today, dispatch.Nearest()).mean
 
 
 def test_ctrl_c_stops_learning():

@@ -316,23 +316,22 @@ def observations(
     return seen
 
 
-def shrunk_mean(
-    cell: tuple[int, int, int], observed: Iterable[tuple[tuple[int, int, int], float]]
-) -> float:
-    """The value of a (slice, row, column), from observations in such cells."""
-    everything = 2**62
-    levels = [(everything, everything), (3, everything), (1, everything), (1, 4), (1, 2), (1, 1)]
-    pooled = defaultdict(list)
-    for (other, earned), (slices, side) in product(observed, levels):
-        if all(
-            a // size == b // size
-            for a, b, size in zip(cell, other, (slices, side, side), strict=True)
-        ):
-            pooled[slices, side].append(earned)
-    value = sum(pooled[levels[0]]) / max(1, len(pooled[levels[0]]))
-    for level in levels[1:]:
-        value = (sum(pooled[level]) + 20 * value) / (len(pooled[level]) + 20)
-    return value
+def shrunk_means(
+    shape: Sequence[int], observed: Sequence[tuple[tuple[int, ...], float]]
+) -> dict[tuple[int, ...], float]:
+    """The value of each (slice, row, column), from observations in such cells."""
+    mean = sum(earned for _, earned in observed) / max(1, len(observed))
+    values = dict.fromkeys(product(*map(range, shape)), mean)
+    every = max(shape)
+    levels = [(3, every), (1, every), (every, 4), (every, 2), (every, 1), (1, 4), (1, 2), (1, 1)]
+    for slices, side in levels:
+        pool_of = {cell: (cell[0] // slices, cell[1] // side, cell[2] // side) for cell in values}
+        errors = defaultdict(list)
+        for cell, earned in observed:
+            errors[pool_of[cell]].append(earned - values[cell])
+        for cell, pool in pool_of.items():
+            values[cell] += sum(errors[pool]) / (len(errors[pool]) + 20)
+    return values
 
 
 @dataclass(frozen=True)

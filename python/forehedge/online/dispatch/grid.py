@@ -86,7 +86,9 @@ def fitted_grid(
         else float((time + patience).max() - start) or 1.0
     )
     slices = _DEFAULT_SLICES if step is None else max(1, round(span / positive("step", step)))
-    shape = slices, max(1, math.ceil(height / cell)), max(1, math.ceil(width / cell))
+    # Outer cells stretch outwards, so a ring of their own keeps far places apart from near ones.
+    rows, columns = (max(1, math.ceil(side / cell)) + 2 for side in (height, width))
+    shape = slices, rows, columns
     if math.prod(shape) > MAX_CELLS:
         raise LimitError(
             f"the table would have {math.prod(shape):,} values, and the limit is {MAX_CELLS:,}; "

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from forehedge.online.dispatch.problem import Problem
 
 _FORMAT, _VERSION = "forehedge dispatch values", 1
-_JOBS_IN_A_HORIZON = 5.0
+_JOBS_IN_A_HORIZON = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ class Values:
 
 
 def _typical_job(problem: Problem) -> float:
-    """The mean time for which a job keeps a worker, or for which a request waits if they leave."""
+    """The median time for which a job keeps a worker, or for which a request waits if they leave."""
     setting, fields = problem.setting, problem._requests.fields
     speed = setting._speed_a_unit()
     if speed is None:

@@ -2,7 +2,8 @@
 //!
 //! Each round replays the logs under the present values. Wherever a worker became free, what it
 //! went on to earn is one observation of the value there. Cells with few observations borrow from
-//! coarser ones: each level's mean is shrunk towards the next, up to the whole table's.
+//! larger pools: from the whole table down, each pool corrects its cells by their mean error, shrunk
+//! towards 0.
 
 use std::sync::Arc;
 
@@ -15,10 +16,12 @@ use super::terms::{Party, Side};
 use super::values::Values;
 
 /// How many slices, and how many cells each way, one estimate pools: from the coarsest level on.
-const LEVELS: [(usize, usize); 6] =
-    [(usize::MAX, usize::MAX), (3, usize::MAX), (1, usize::MAX), (1, 4), (1, 2), (1, 1)];
+/// Pools of one place over all times show where workers are stranded, which is rare in any slice.
+const LEVELS: [(usize, usize); 9] =
+    [(ALL, ALL), (3, ALL), (1, ALL), (ALL, 4), (ALL, 2), (ALL, 1), (1, 4), (1, 2), (1, 1)];
+const ALL: usize = usize::MAX;
 
-/// The coarser level counts as this many observations.
+/// The estimate from the coarser levels counts as this many observations.
 const WEIGHT_OF_COARSER: f64 = 20.0;
 
 /// What is left of an observation's weight after each round, since it came from an older policy.
@@ -102,12 +105,13 @@ fn estimates(observed: &[Observed], [_, rows, cols]: [usize; 3], stop: &Stop) ->
         let mut pools = memory::filled(Observed::default(), observed.len())?;
         for (cell, own) in observed.iter().enumerate() {
             let pool = &mut pools[pool_of(cell)];
-            (pool.total, pool.count) = (pool.total + own.total, pool.count + own.count);
+            pool.total += own.total - own.count * table[cell];
+            pool.count += own.count;
         }
         let weight = if level == 0 { f64::MIN_POSITIVE } else { WEIGHT_OF_COARSER };
         for (cell, value) in table.iter_mut().enumerate() {
             let pool = pools[pool_of(cell)];
-            *value = (pool.total + weight * *value) / (pool.count + weight);
+            *value += pool.total / (pool.count + weight);
         }
     }
     Ok(table)
