@@ -7,10 +7,11 @@
 
 mod batch;
 mod checks;
+mod guess;
 mod incremental;
 mod large;
 mod matching;
-mod monge;
+mod methods;
 pub mod network;
 mod ranking;
 mod roomy;

@@ -38,7 +38,11 @@ pub(crate) fn take_first_choices<T: Entry>(
 
 /// The cheapest of at least [`LANES`] columns, its cost, and the largest size of any entry.
 #[inline(always)]
-fn cheapest<S: Simd, T: Entry>(simd: S, entries: &[T], factor: f64) -> (usize, f64, f64) {
+pub(crate) fn cheapest<S: Simd, T: Entry>(
+    simd: S,
+    entries: &[T],
+    factor: f64,
+) -> (usize, f64, f64) {
     let (mut nearest, mut largest) = (Nearest::new(simd), u64x8::splat(simd, 0));
     let lines = entries.as_chunks::<LANES>().0;
     // The last vector overlaps the one before it, in place of a loop over the odd entries.

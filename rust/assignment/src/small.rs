@@ -9,7 +9,7 @@ use crate::roomy::{LazyRows, take_first_choices};
 use crate::rows::{DenseRows, PaddedRows};
 use crate::search::{Flat, FlatScratch, Search, bid_for_place};
 use crate::sources::{Dense, Entry, with_cost};
-use crate::task::{Failure, Task};
+use crate::task::{Attempt, Failure, Task};
 
 /// Up to this many rows and columns, scanning whole rows beats keeping lists.
 const SMALL_SIDE: usize = 640;
@@ -45,14 +45,14 @@ struct Searcher {
 }
 
 impl Small {
-    /// Leaves an optimal matching of the entries times `factor` in `self.matching`, unless the
-    /// problem is one for the other solver.
+    /// Leaves an optimal matching of the entries times `factor` in `self.matching`. Makes no attempt
+    /// at a problem that is one for the other solver.
     pub fn solve<T: Entry>(
         &mut self,
         matrix: Dense<T>,
         factor: f64,
         task: &Task,
-    ) -> Result<std::result::Result<(), Failure>> {
+    ) -> Result<Option<Attempt>> {
         let Dense { n_rows, n_cols, by_columns, .. } = matrix;
         let is_roomy = (2 * n_rows.max(LANES)..=LONGEST_ROOMY_ROW).contains(&n_cols)
             && n_rows <= MOST_ROOMY_ROWS.max(n_cols / VERY_ROOMY)
@@ -60,7 +60,7 @@ impl Small {
         let is_large = n_rows.max(n_cols) > SMALL_SIDE
             || (n_rows > SMALL_SIDE_WITH_TIES && has_many_ties(matrix, factor));
         if !is_roomy && is_large && n_rows.min(n_cols) > 0 {
-            return Ok(Err(Failure::TooSlow));
+            return Ok(None);
         }
         let Self { matching, rows, places, searcher } = self;
         matching.reset_single(n_rows, n_cols);
@@ -72,7 +72,7 @@ impl Small {
             rows.extend(matrix, factor)?
         };
         if !is_usable(magnitude) {
-            return Ok(Err(Failure::Magnitude));
+            return Ok(Some(Err(Failure::Magnitude)));
         }
         let placed = if is_roomy {
             rows.reset(n_cols);
@@ -97,7 +97,7 @@ impl Small {
             .into_iter()
             .flatten()
             .fold(magnitude, |largest, &cost| with_cost(largest, cost));
-        Ok(placed.and_then(|()| task.check_precision(matching, magnitude)))
+        Ok(Some(placed.and_then(|()| task.check_precision(matching, magnitude))))
     }
 }
 
@@ -107,7 +107,7 @@ impl Searcher {
         mut rows: LazyRows,
         matching: &mut Matching,
         task: &Task,
-    ) -> std::result::Result<(), Failure> {
+    ) -> Attempt {
         dispatch!(simd::level(), simd => self.place_all(simd, &mut rows, matching, task))
     }
 
@@ -117,7 +117,7 @@ impl Searcher {
         matching: &mut Matching,
         task: &Task,
         magnitude: f64,
-    ) -> std::result::Result<(), Failure> {
+    ) -> Attempt {
         let n_rows = matching.n_rows();
         dispatch!(simd::level(), simd => {
             // Only where every column will be taken can prices start anywhere but at 0.
@@ -139,7 +139,7 @@ impl Searcher {
         rows: &mut impl DenseRows,
         matching: &mut Matching,
         task: &Task,
-    ) -> std::result::Result<(), Failure> {
+    ) -> Attempt {
         let n_rows = matching.n_rows();
         let leaving_cost = |row| task.leaving_cost(row);
         let mut steps = 0;
@@ -154,7 +154,9 @@ impl Searcher {
                     .map_err(Failure::Crowded)?;
                 steps += self.search.steps();
             }
-            let is_hard = steps > HOPELESS_STEPS_PER_ROW * n_rows && row < n_rows / 2;
+
+            let is_early = row < n_rows / 2 || task.may_give_up;
+            let is_hard = steps > HOPELESS_STEPS_PER_ROW * n_rows && is_early;
             if (is_hard && n_rows * matching.n_cols() >= AUCTION_PAYS_FROM)
                 || rows.takes_too_much_memory()
             {

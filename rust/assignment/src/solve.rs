@@ -1,18 +1,17 @@
-//! The way in: picks the orientation, the solver and the arithmetic, and words what is wrong.
+//! The way in: picks the orientation and the arithmetic, and words what is wrong.
 
 use forehedge_runtime::{Error, Result, Stop, memory, require};
 
 use crate::checks::{is_usable, not_a_cost};
 use crate::large;
 use crate::matching::{Cost, Matching};
+use crate::methods;
 use crate::search::Crowded;
 use crate::small::Small;
 use crate::solution::Solution;
-use crate::sources::{
-    Csr, Dense, DenseSource, Entry, Metric, PointSource, Points, Source, SparseSource, Transposed,
-};
-use crate::task::{EXACT_IN_FLOATS, Failure, Task, largest_size};
-use crate::{monge, wide};
+use crate::sources::{Csr, Dense, Entry, Metric, PointSource, Points, Source, Transposed};
+use crate::task::{Attempt, EXACT_IN_FLOATS, Failure, Task, largest_size};
+use crate::wide;
 
 /// Even an empty sparse matrix of this side takes 10 GB to solve.
 const LONGEST_SIDE: usize = 1 << 27;
@@ -24,7 +23,6 @@ const SHRINK: f64 = 1.0 / (1u128 << 70) as f64;
 #[derive(Clone, Copy)]
 pub enum Matrix<'a, T> {
     Dense(Dense<'a, T>),
-
     Sparse(Csr<'a, T>),
 }
 
@@ -188,58 +186,21 @@ impl Workspace {
         options: Options<T>,
         factor: f64,
         stop: &Stop,
-    ) -> Result<std::result::Result<(), Failure>> {
+    ) -> Result<Attempt> {
         let leaving_costs: Option<Vec<f64>> = options
             .unmatched
             .map(|costs| costs.iter().map(|cost| cost.as_float() * factor).collect());
         if leaving_costs.iter().flatten().any(|&cost| !is_usable(cost) && cost != f64::INFINITY) {
             return Ok(Err(Failure::Magnitude));
         }
-        let prices = match (options.col_prices, matrix) {
-            (Some(prices), _) => Some(prices.iter().map(|price| price * factor).collect()),
-            (None, Matrix::Dense(dense)) if leaving_costs.is_none() => {
-                monge::guess_prices(dense, factor)
-            }
-            (None, _) => None,
-        };
+        let prices: Option<Vec<f64>> =
+            options.col_prices.map(|prices| prices.iter().map(|price| price * factor).collect());
         let task = Task {
             leaving_costs: leaving_costs.as_deref(),
             prices: prices.as_deref(),
-            is_whole: T::IS_WHOLE,
-            is_careful: false,
+            ..Task::new(T::IS_WHOLE)
         };
-        let mut outcome = Err(Failure::TooSlow);
-        if let Matrix::Dense(dense) = matrix {
-            outcome = self.small.solve(dense, factor, &task)?;
-        }
-        if outcome == Err(Failure::TooSlow) {
-            outcome = self.solve_large(matrix, factor, &task, stop)?;
-        }
-        if outcome == Err(Failure::Imprecise) {
-            outcome = self.solve_large(
-                matrix,
-                factor,
-                &Task { prices: None, is_careful: true, ..task },
-                stop,
-            )?;
-        }
-        Ok(outcome)
-    }
-
-    fn solve_large<T: Entry>(
-        &mut self,
-        matrix: Matrix<T>,
-        factor: f64,
-        task: &Task,
-        stop: &Stop,
-    ) -> Result<std::result::Result<(), Failure>> {
-        let solved = match matrix {
-            Matrix::Dense(dense) => large::solve(&mut DenseSource::new(dense, factor), task, stop)?,
-            Matrix::Sparse(sparse) => {
-                large::solve(&mut SparseSource::new(sparse, factor), task, stop)?
-            }
-        };
-        Ok(solved.map(|matching| self.small.matching = matching))
+        methods::solve(matrix, factor, task, &mut self.small, stop)
     }
 
     /// Matches two sets of points at least total distance. Leaves the optimum in `floats`.
@@ -273,8 +234,7 @@ impl Workspace {
         let transposed = rows.count() > cols.count() && unmatched.is_none();
         let (rows, cols) = if transposed { (cols, rows) } else { (rows, cols) };
         let mut source = PointSource::new(rows, cols, metric);
-        let task =
-            Task { leaving_costs: unmatched, prices: None, is_whole: false, is_careful: false };
+        let task = Task { leaving_costs: unmatched, ..Task::new(false) };
         let mut outcome = large::solve(&mut source, &task, stop)?;
         if outcome.is_err() {
             source.forget_prices();

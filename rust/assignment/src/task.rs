@@ -22,7 +22,11 @@ pub(crate) struct Task<'a> {
     pub is_whole: bool,
     /// Use only searches from zero prices, which lower no price further than the costs force.
     pub is_careful: bool,
+    /// Fail once searches prove slow, since the caller has a better method than the auction.
+    pub may_give_up: bool,
 }
+
+pub(crate) type Attempt<T = ()> = Result<T, Failure>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Failure {
@@ -31,11 +35,14 @@ pub(crate) enum Failure {
     Magnitude,
     /// Prices strayed so far that rounding could hide a better matching.
     Imprecise,
-    /// The other solver would be quicker.
+    /// Another method would be quicker.
     TooSlow,
 }
 
 impl Task<'_> {
+    pub fn new(is_whole: bool) -> Self {
+        Self { leaving_costs: None, prices: None, is_whole, is_careful: false, may_give_up: false }
+    }
     #[inline(always)]
     pub fn leaving_cost(&self, row: usize) -> f64 {
         self.leaving_costs.map_or(f64::INFINITY, |costs| costs[row])
@@ -55,7 +62,7 @@ impl Task<'_> {
 
     /// Fails if prices have strayed far beyond the costs, or beyond the costs in use. A huge number
     /// that stands for "forbidden" can draw bids and guesses out there.
-    pub fn check_precision(&self, matching: &Matching, magnitude: f64) -> Result<(), Failure> {
+    pub fn check_precision(&self, matching: &Matching, magnitude: f64) -> Attempt {
         let (paid, n_rows) = (largest_size(&matching.paid), matching.n_rows() as f64);
         let limit = if self.is_whole {
             EXACT_IN_FLOATS

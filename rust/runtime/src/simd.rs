@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, dispatch, f64x4, f64x8, mask64x8, u64x8};
+pub use fearless_simd::{Level, dispatch, f64x4, f64x8, mask8x64, mask64x8, u8x64, u64x8};
 
 use crate::{Error, Result};
 

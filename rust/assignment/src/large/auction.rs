@@ -21,6 +21,8 @@ pub(super) struct Auction {
     pub waiting: VecDeque<u32>,
     /// For each row, the number of its last bid.
     pub last_bid: Vec<u64>,
+    /// A listed column is good enough if none is cheaper by more than this. That spares scans.
+    pub slack: f64,
     bids: u64,
 
     /// Columns that are not parked, by a price that they once had. Empty if none are spare.
@@ -32,6 +34,7 @@ impl Auction {
         Self {
             waiting: VecDeque::new(),
             last_bid: vec![0; n_rows],
+            slack: 0.0,
             bids: 0,
             unparked: BinaryHeap::new(),
         }
@@ -79,12 +82,12 @@ impl Solver<'_> {
         }
         self.lists.upcoming = auction.waiting.front().map(|&next| next as usize);
         let market = Market::of(&self.matching, self.ceiling);
-        let choice = self.lists.choose(simd, row, market, usize::MAX);
+        let choice = self.lists.choose(simd, row, market, auction.slack);
         if choice.reduced == f64::INFINITY {
             // It has no column at all, which its search will report.
             return;
         }
-        let lead = (choice.second - choice.reduced).min(LARGEST_BID_IN_EPSILONS * epsilon);
+        let lead = (choice.second - choice.reduced).max(0.0).min(LARGEST_BID_IN_EPSILONS * epsilon);
         self.matching.prices[choice.col] = market.price(choice.col) - lead - epsilon;
         auction.bids += 1;
         auction.last_bid[row] = auction.bids;

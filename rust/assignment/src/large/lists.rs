@@ -129,10 +129,10 @@ impl<'a> Lists<'a> {
         self.costs[range.clone()].iter().zip(&self.cols[range])
     }
 
-    /// The best column of all for `row`, scanning it again if the list cannot tell.
+    /// The best column for `row`, to within `slack`, scanning it again if the list cannot tell.
     /// Its reduced cost is infinite if the row has no column at all.
     #[inline(always)]
-    pub fn choose<S: Simd>(&mut self, simd: S, row: usize, market: Market, want: usize) -> Choice {
+    pub fn choose<S: Simd>(&mut self, simd: S, row: usize, market: Market, slack: f64) -> Choice {
         loop {
             let mut two = BestTwo::new(simd);
             for (costs, cols) in self.lines(row) {
@@ -140,7 +140,7 @@ impl<'a> Lists<'a> {
             }
             let (index, reduced, second) = two.finish();
             let bound = self.bound(row);
-            if reduced <= bound {
+            if reduced <= bound + slack {
                 let (line, lane) = (row * self.stride + index / LANES, index % LANES);
                 let second = if second < bound { second } else { bound };
                 return Choice {
@@ -150,7 +150,7 @@ impl<'a> Lists<'a> {
                     second,
                 };
             }
-            self.refresh(row, market, want);
+            self.refresh(row, market, usize::MAX);
         }
     }
 

@@ -23,7 +23,7 @@ use crate::checks::is_usable;
 use crate::matching::{Matching, NONE};
 use crate::search::{Crowded, Search};
 use crate::sources::{Market, Source};
-use crate::task::{Failure, Task};
+use crate::task::{Attempt, Failure, Task};
 
 /// Most rows need no more than these, and a short list is quicker to make.
 const FIRST_LIST: usize = 16;
@@ -60,7 +60,7 @@ pub(crate) fn solve(
     source: &mut dyn Source,
     task: &Task,
     stop: &Stop,
-) -> Result<std::result::Result<Matching, Failure>> {
+) -> Result<Attempt<Matching>> {
     let (n_rows, n_real_cols) = source.shape();
     let lists = Lists::new(source, task.leaving_costs)?;
     let mut solver = Solver {
@@ -78,7 +78,7 @@ pub(crate) fn solve(
         solver.spare_cols() == 0 && waiting.len() > n_rows / 8 && task.prices.is_none();
     let patience = if is_crowded { PATIENCE_WHEN_CROWDED } else { PATIENCE };
     let mut outcome = solver.place_all(waiting, (!task.is_careful).then_some(patience), stop)?;
-    if outcome == Err(Failure::TooSlow) {
+    if outcome == Err(Failure::TooSlow) && !task.may_give_up {
         let waiting = solver.hold_auction(stop)?;
         outcome = solver.place_all(waiting, None, stop)?;
     }
@@ -145,7 +145,7 @@ impl Solver<'_> {
         mut waiting: VecDeque<u32>,
         patience: Option<f64>,
         stop: &Stop,
-    ) -> Result<std::result::Result<(), Failure>> {
+    ) -> Result<Attempt> {
         let (mut typical_work, mut checked_at) = (0.0, self.lists.work);
         let most_bids = if patience.is_some() { MOST_BIDS } else { 0 };
         self.lists.upcoming = None;
@@ -181,7 +181,7 @@ impl Solver<'_> {
     ) -> std::result::Result<f64, Crowded> {
         for _ in 0..most_bids {
             let choice =
-                self.lists.choose(simd, row, Market::of(&self.matching, f64::INFINITY), usize::MAX);
+                self.lists.choose(simd, row, Market::of(&self.matching, f64::INFINITY), 0.0);
             let lead = choice.second - choice.reduced;
             // The upper limit keeps a number that only stands for "forbidden" out of the prices.
             if !(lead > 0.0 && lead <= 16.0 * self.recent_fall) || self.is_parked(choice.col) {

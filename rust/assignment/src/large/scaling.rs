@@ -11,6 +11,7 @@ use crate::sources::Market;
 
 const EPSILON_RISES_BY: f64 = 4.0;
 const EPSILON_FALLS_BY: f64 = 7.0;
+const SLACK_IN_EPSILONS: f64 = 2.0;
 
 /// At this share of the typical gap between a row's options, few bids are still wrong.
 const FINE_ENOUGH: f64 = 1e-3;
@@ -38,9 +39,16 @@ impl Solver<'_> {
             while auction.waiting.is_empty()
                 && epsilon > (share_of_gap * self.typical_gap()).max(self.least_step())
             {
+                let total = self.total_paid();
                 epsilon /= EPSILON_FALLS_BY;
+                auction.slack = SLACK_IN_EPSILONS * epsilon;
                 self.open_phase(&mut auction);
                 self.take_bids(&mut auction, epsilon, MOST_BIDS_PER_ROW * self.n_rows, stop)?;
+                // A finer phase that finds nothing better is a sign of an optimum. Where costs tie
+                // it is the only one, since the gaps are then made by ε and shrink with it.
+                if (self.total_paid() - total).abs() <= NOISE * total.abs() {
+                    break;
+                }
             }
             self.repair(&auction.last_bid, stop)?;
             unplaced = (0..self.n_rows as u32)
@@ -75,10 +83,16 @@ impl Solver<'_> {
                 if epsilon > 16.0 * magnitude {
                     break;
                 }
+                // More would outgrow the prices, and rows would never look beyond their lists.
+                auction.slack = epsilon;
                 (epsilon, rounds) = (epsilon * EPSILON_RISES_BY, 0);
             }
         }
         Ok(epsilon)
+    }
+
+    fn total_paid(&self) -> f64 {
+        self.matching.paid[..self.n_rows].iter().sum()
     }
 
     /// The least ε that still moves a price.

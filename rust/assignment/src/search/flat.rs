@@ -51,9 +51,14 @@ impl<S: Simd> Nearest<S> {
     }
 
     #[inline(always)]
+    pub fn lines(&self) -> [u64; LANES] {
+        self.lines.to_array()
+    }
+
+    #[inline(always)]
     pub fn column_at(&self, least: f64) -> usize {
         let lane = self.distances.simd_eq(least).to_bitmask().trailing_zeros() as usize % LANES;
-        self.lines.to_array()[lane] as usize * LANES + lane
+        self.lines()[lane] as usize * LANES + lane
     }
 }
 

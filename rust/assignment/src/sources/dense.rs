@@ -1,5 +1,7 @@
 //! A matrix that stays where the caller has it, in its own type and order.
 
+use std::ops::Range;
+
 use forehedge_runtime::simd::{self, *};
 
 use super::scan::{Costs, Scanner};
@@ -100,28 +102,22 @@ impl<'a, T: Entry> Dense<'a, T> {
             [if self.by_columns { col * self.n_rows + row } else { row * self.n_cols + col }]
     }
 
-    /// `row` in place, or else gathered into `buffer`.
+    /// Some rows, one after another: in place, or else gathered into `buffer`.
     #[inline(always)]
-    pub(crate) fn row<'b>(&self, row: usize, buffer: &'b mut Vec<T>) -> &'b [T]
+    pub(crate) fn rows<'b>(&self, rows: Range<usize>, buffer: &'b mut Vec<T>) -> &'b [T]
     where
         'a: 'b,
     {
         if !self.by_columns {
-            return &self.entries[row * self.n_cols..][..self.n_cols];
+            return &self.entries[rows.start * self.n_cols..rows.end * self.n_cols];
         }
-        buffer.clear();
-        buffer.extend(self.entries.iter().skip(row).step_by(self.n_rows));
-        buffer
-    }
-
-    /// Copies rows from `first` on into `rows`, from a matrix that is stored by columns.
-    fn gather(&self, first: usize, rows: &mut [T]) {
-        let height = rows.len() / self.n_cols;
+        buffer.resize(rows.len() * self.n_cols, T::default());
         for (col, column) in self.entries.chunks_exact(self.n_rows).enumerate() {
-            for (row, &entry) in column[first..][..height].iter().enumerate() {
-                rows[row * self.n_cols + col] = entry;
+            for (row, &entry) in column[rows.clone()].iter().enumerate() {
+                buffer[row * self.n_cols + col] = entry;
             }
         }
+        buffer
     }
 }
 
@@ -174,8 +170,7 @@ impl<'a, T: Entry> DenseSource<'a, T> {
                 return None;
             }
             *first = row;
-            tile.resize(TILE_ROWS.min(n_rows - row) * n_cols, T::default());
-            self.matrix.gather(row, tile);
+            self.matrix.rows(row..n_rows.min(row + TILE_ROWS), tile);
         }
         Some((row - *first) * n_cols)
     }
@@ -196,7 +191,7 @@ impl<T: Entry> Source for DenseSource<'_, T> {
         let in_tile = if self.matrix.by_columns { self.place_in_tile(row) } else { None };
         let entries = match in_tile {
             Some(start) => &self.tile.0[start..][..self.matrix.n_cols],
-            None => self.matrix.row(row, &mut self.single_row),
+            None => self.matrix.rows(row..row + 1, &mut self.single_row),
         };
         let inspect = row >= self.inspected;
         self.inspected += usize::from(row == self.inspected);
