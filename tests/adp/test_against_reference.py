@@ -72,7 +72,7 @@ def test_updates_keep_the_same_concave_function(seed, project):
     slopes = sorted(rng.uniform(0, 10, 8), reverse=True)
     values = core.Values(
         1,
-        ([(1.0, 0.0, 1.0)], []),
+        ([(1.0, 0.0, 1.0)], [], []),
         (project, 99, 10.0),
         ("Constant", 0.5),
         np.arange(8.0),

@@ -96,3 +96,25 @@ PROCESSES = {
 def test_small_processes_come_near_their_optima(name):
     process = PROCESSES[name]
     assert adp.evaluate(process, adp.train(process, seed=0)) > 0.97 * adp.solve(process).value
+
+
+@pytest.mark.parametrize("solver", [None, "highs"])
+@pytest.mark.parametrize(("lead", "hold"), [(2, 0.5), (8, 0.5), (4, 0)])
+def test_the_last_units_are_sold_when_nothing_is_on_the_way(lead, hold, solver):
+    model = inventory(24, adp.Poisson(5), lead, reward=8, hold=hold, cost=4)
+    policy = adp.train(model, 300 if solver is None else 40, seed=0, solver=solver)
+    assert 6 < policy.marginal_values({}, 12)["goods"] <= 8
+    assert policy.decide({"goods": 3}, {"sales": 5}, 12).unmet == 2
+
+
+def test_a_ceiling_counts_every_way_that_a_unit_can_earn():
+    model = adp.ResourceModel(5)
+    for name in ("depot", "shop", "van"):
+        model.resource(name)
+        model.hold(name, cost=1)
+    model.demand("sales", 3, penalty=2)
+    model.demand("trips", 1)
+    model.serve("shop", "sales", reward=[5, 9, 5, 5, 5], rate=2)
+    model.move("depot", "shop", cost=3, takes=2)
+    model.serve("van", "trips", reward=1, becomes="van")
+    assert model.form.ceilings.tolist() == [10, 13, np.inf, 13]

@@ -131,7 +131,7 @@ def test_the_checkpoint_of_another_run_is_refused_and_kept(path, changes, messag
 
 def test_a_file_that_is_no_checkpoint_is_left_alone(path):
     path.write_text("my notes")
-    with pytest.raises(fh.InputError, match="not a checkpoint"):
+    with pytest.raises(fh.InputError, match="not a saved checkpoint"):
         fh.simulate(RENTAL, RULES, 10, checkpoint=path)
     assert path.read_text() == "my notes"
     with pytest.raises(fh.InputError, match="folder is missing"):

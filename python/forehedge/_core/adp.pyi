@@ -38,7 +38,11 @@ class Values:
     def __new__(
         cls,
         levels: int,
-        entries: tuple[Sequence[tuple[float, float, float]], Sequence[tuple[int, int]]],
+        entries: tuple[
+            Sequence[tuple[float, float, float]],
+            Sequence[tuple[int, int]],
+            Sequence[tuple[int, float, float]],
+        ],
         piecewise: tuple[bool, int, float] | None,
         rule: tuple[str, float],
         starts: _Floats,

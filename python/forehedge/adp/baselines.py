@@ -44,7 +44,7 @@ class Myopic(Rule):
             return _ConstantValues(form, worth, has_ended)
         slopes = np.concatenate([worth, np.zeros(len(worth))])
         memories = np.zeros(len(slopes) * core.Values.FIELDS)
-        entries = [(1.0, 0.0, 1.0)] * len(worth), ()
+        entries = [(1.0, 0.0, 1.0)] * len(worth), (), ()
         values = core.Values(1, entries, None, ("Constant", 0), 0 * slopes, slopes, memories)
         return NetworkDecider(form.network, (values, has_ended))
 

@@ -5,11 +5,9 @@ The file is an npz archive: a JSON heading, and two arrays for each simulation o
 
 import contextlib
 import io
-import json
 import os
 import re
 import time
-import zipfile
 import zlib
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -17,14 +15,14 @@ from typing import Any, NamedTuple, NoReturn
 import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
+from forehedge.archives import Format
 from forehedge.arguments import file_path
 from forehedge.errors import InputError
-from forehedge.files import write_atomically
 from forehedge.protocol import Trials
 from forehedge.simulation.jobs import Job, instances_of
 from forehedge.simulation.totals import Arrays, Totals, paired_rows
 
-_FORMAT, _VERSION = "forehedge checkpoint", 1
+_FORMAT = Format("checkpoint", 1, np.generic.item, is_compressed=False)
 
 SECONDS_BETWEEN_SAVES = 5.0
 _MOST_SHARE_SPENT_SAVING = 0.05
@@ -96,42 +94,21 @@ class Checkpoint:
             if totals.done
         }
         runs = {at: [entry.description, entry.fields] for at, entry in entries.items()}
-        heading = {"format": _FORMAT, "version": _VERSION, "seed": self.seed, "runs": runs}
-        arrays: dict[str, Any] = {
+        arrays = {
             f"{name}{at}": array
             for at, entry in entries.items()
             for name, array in entry.arrays.items()
         }
-        text = json.dumps(heading, default=np.generic.item).encode()
-        content = io.BytesIO()
-        np.savez(content, heading=np.frombuffer(text, np.uint8), **arrays)
-        write_atomically(self._path, content.getvalue())
+        _FORMAT.write(self._path, {"seed": self.seed, "runs": runs}, arrays)
         self._trials_saved, now = done, time.monotonic()
         self._due = now + max(SECONDS_BETWEEN_SAVES, (now - started) / _MOST_SHARE_SPENT_SAVING)
 
     def _load(self) -> None:
-        try:
-            with open(self._path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
-                heading = json.loads(archive["heading"].tobytes())
-                if heading["format"] != _FORMAT:
-                    raise KeyError("format")
-                if heading["version"] != _VERSION:
-                    raise InputError(
-                        f"{self._path} was saved by a later release; upgrade forehedge"
-                    )
-                self.seed = heading["seed"]
-                for at, (description, fields) in heading["runs"].items():
-                    arrays = {name: archive[f"{name}{at}"] for name in ("tally", "kept")}
-                    self._saved[int(at)] = _Entry(description, fields, arrays)
-        except InputError:
-            raise
-        except OSError as cause:
-            raise InputError(f"cannot read {self._path}: {cause.strerror}") from cause
-        except (zipfile.BadZipFile, EOFError, ValueError, KeyError, TypeError) as cause:
-            raise InputError(
-                f"{self._path} is damaged or not a checkpoint, and was left alone; "
-                "name another file"
-            ) from cause
+        with _FORMAT.read(self._path) as (heading, archive):
+            self.seed = heading["seed"]
+            for at, (description, fields) in heading["runs"].items():
+                arrays = {name: archive[f"{name}{at}"] for name in ("tally", "kept")}
+                self._saved[int(at)] = _Entry(description, fields, arrays)
 
     def _compare(self, saved: dict[str, Any], ours: dict[str, Any]) -> None:
         for name in ("parameters", "problem", "policies", "seed", "hindsight", "keep"):

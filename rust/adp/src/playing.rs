@@ -49,7 +49,7 @@ fn plan_to_the_end(
     stop: &Stop,
 ) -> Result<()> {
     let functions = &vec![Concave::linear(0.0); state.len()];
-    planner.solve(period, state, days, Future { functions, onward: &[] }, stop)
+    planner.solve(period, state, days, Future { functions, onward: &[], top_ups: &[] }, stop)
 }
 
 /// A row each for the value, the unmet demand and the waste of every path.

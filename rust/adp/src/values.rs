@@ -35,6 +35,17 @@ impl Window {
     }
 }
 
+/// Up to `most` imagined units that may be added to an entry, at `price` each, before it is valued.
+///
+/// Each function of a pipeline is learned near its usual sum, so for an empty pipeline their slopes
+/// can add up to more than any unit earns. With this offer, no real unit counts for more than `price`.
+#[derive(Clone, Copy, Debug)]
+pub struct TopUp {
+    pub entry: usize,
+    pub price: f64,
+    pub most: f64,
+}
+
 #[derive(Clone)]
 pub struct Values {
     /// By period, then level, then entry. A level is a class of what is known of the parameters.
@@ -47,6 +58,7 @@ pub struct Values {
     pub links: Vec<(usize, usize)>,
     /// The same links, by entry.
     pub onward: Vec<Option<usize>>,
+    pub top_ups: Vec<TopUp>,
     pub shape: Shape,
     pub stepsize: Stepsize,
 }
@@ -69,7 +81,7 @@ impl Values {
     pub fn at(&self, period: usize, level: usize) -> Future<'_> {
         let level = self.lender(period, level);
         let functions = &self.functions[self.first(period, level)..][..self.windows.len()];
-        Future { functions, onward: &self.onward }
+        Future { functions, onward: &self.onward, top_ups: &self.top_ups }
     }
 
     /// Learns from the slopes seen, one period on, around each entry of `post`.
@@ -136,6 +148,7 @@ pub struct Future<'a> {
     pub functions: &'a [Concave],
     /// May be empty, if there are no pipelines.
     pub onward: &'a [Option<usize>],
+    pub top_ups: &'a [TopUp],
 }
 
 /// For each entry, what its last unit is worth and what one more would be.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from forehedge.adp.resources.form import Basics, Change, Form
 from forehedge.adp.resources.names import InTransit
 from forehedge.adp.resources.numbering import Numbered
 from forehedge.adp.resources.parts import Parts
+from forehedge.adp.resources.pipelines import ceilings, pipelines
 from forehedge.adp.resources.resource_program import resource_stage
 from forehedge.errors import InputError
 from forehedge.labels import Labels
@@ -48,32 +48,10 @@ def compile_resources(parts: Parts, basics: Basics, whole: bool | None) -> Form:
         make_stage=partial(resource_stage, model, whole is not False),
         make_sizes=partial(_sizes, model, whole),
         tie_breaks=tie_breaks,
-        pipelines=_pipelines(model),
+        pipelines=pipelines(model),
+        make_ceilings=partial(ceilings, model),
         has_waste=any(decision.is_waste for decision in model.decisions),
     )
-
-
-def _pipelines(model: Numbered) -> dict[int, int]:
-    """What is bought is valued together with what it ages into, and with its units in transit."""
-    position, decisions = model.entries.position, model.parts.decisions
-    bought = {position(it.resource) for it in decisions if it.kind == "buy"}
-    older = {position(it.resource): position(it.becomes) for it in decisions if it.kind == "hold"}
-    later = {sooner: entry for entry, sooner in enumerate(model.transit, len(model.resources))}
-    links: dict[int, int] = {}
-    taken = set(bought)
-    for resource in sorted(bought):
-        chain = [resource]
-        # In a network, a capacity would limit the sum of the pipeline and not the one resource.
-        while model.resources[chain[-1]].capacity == model.infinity:
-            if (aged := older.get(chain[-1], resource)) in taken:
-                break
-            chain.append(aged)
-            taken.add(aged)
-        chain.reverse()
-        while chain[-1] in later:
-            chain.append(later[chain[-1]])
-        links.update(pairwise(chain))
-    return links
 
 
 def _is_network(model: Numbered) -> bool:

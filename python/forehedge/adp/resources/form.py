@@ -84,6 +84,7 @@ class Form:
     tie_breaks: Floats
     pipelines: Mapping[int, int] = field(default_factory=dict)
     """For entries that are valued together, the next fresher one. Listed from the oldest."""
+    make_ceilings: Callable[[Form], Floats] = lambda form: np.full(len(form.entries), np.inf)
     has_waste: bool = False
     has_own_integers: bool = False
     """Whether the user's own program has integer variables, which can break concavity."""
@@ -109,6 +110,11 @@ class Form:
     def sizes(self) -> tuple[Floats, bool]:
         """A rough size for each entry, and whether amounts come in whole units."""
         return self.make_sizes(self)
+
+    @cached_property
+    def ceilings(self) -> Floats:
+        """The most that one more unit of each entry can be worth."""
+        return self.make_ceilings(self)
 
     @cached_property
     def changer(self) -> core.Changes:

@@ -14,7 +14,7 @@ from forehedge.adp.resources.deciders import Decider, NetworkDecider
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.levels import By, Index
 from forehedge.adp.resources.policy import StagedPolicy
-from forehedge.adp.resources.slope_program import Functions, SlopeProgram
+from forehedge.adp.resources.slope_program import Functions, SlopeProgram, TopUp
 from forehedge.adp.stepsizes import Harmonic
 from forehedge.adp.trained import Arrays, Settings
 from forehedge.errors import InputError, LimitError
@@ -24,6 +24,7 @@ MAX_FUNCTIONS = 20_000_000
 # After this many observations, the stepsize and the window have both halved.
 _PATIENCE = 10.0
 _GRAINS = 256
+_TOP_UP_IN_SIZES = 4
 # One for each side, which is what a linear program needs.
 _SWEEPS = 2
 # Forward passes carry news back through about this many periods before their steps grow small.
@@ -89,9 +90,10 @@ class SlopePolicy(StagedPolicy):
         piecewise = self._fit.piecewise
         # A linear program shows one side of a slope at a time, so it needs twice the paths.
         patience = _PATIENCE if self._is_network(self.form) else 2 * _PATIENCE
+        top_ups = self._top_ups()
         values = core.Values(
             len(self._index),
-            (self._windows, list(self._onward.items())),
+            (self._windows, list(self._onward.items()), top_ups),
             None if piecewise is None else (*piecewise, patience),
             (self.settings.stepsize or Harmonic(patience)).rule,
             starts,
@@ -99,7 +101,21 @@ class SlopePolicy(StagedPolicy):
             memories,
         )
         most = 1 if piecewise is None else piecewise[1]
-        self._functions = Functions(values, most, self._weights, self._onward, self.form.floor)
+        self._functions = Functions(
+            values, most, self._weights, self._onward, top_ups, self.form.floor
+        )
+
+    def _top_ups(self) -> list[TopUp]:
+        if not self._onward:
+            return []
+        # A little under the ceiling, so that a unit is used now when that earns just as much.
+        prices, sizes = (1 - 1e-4) * self.form.ceilings, self.form.sizes[0]
+        entries = sorted({*self._onward, *self._onward.values()})
+        return [
+            TopUp(entry, float(prices[entry]), _TOP_UP_IN_SIZES * float(sizes[entry]))
+            for entry in entries
+            if prices[entry] < np.inf
+        ]
 
     def arrays(self) -> Arrays:
         starts, slopes, memories = self._functions.values.saved()

@@ -31,6 +31,14 @@ class _Visit(NamedTuple):
     changed: list[float]
 
 
+class TopUp(NamedTuple):
+    """Imagined units, as in Rust's `TopUp`."""
+
+    entry: int
+    price: float
+    most: float
+
+
 @dataclass(frozen=True, eq=False)
 class Functions:
     """Each is a function of an entry's excess over its `floor`, or of a sum of those.
@@ -42,6 +50,7 @@ class Functions:
     most_segments: int
     weights: Floats | None
     onward: Mapping[int, int]
+    top_ups: Sequence[TopUp]
     floor: Floats
 
     def _amounts(self, post: Floats) -> Floats:
@@ -59,6 +68,8 @@ class Functions:
         here: Floats = slopes[np.arange(len(slopes)), passed]
         for entry, later in reversed(links):
             here[entry] += here[later]
+        for entry, price, _ in self.top_ups:
+            here[entry] = min(here[entry], price)
         return here if self.weights is None else here @ self.weights
 
     def learn(
@@ -96,6 +107,11 @@ class SlopeProgram(LinearDecider):
         self._segments = resolver.add_columns("what is carried", count * functions.most_segments)
         by_function = self._segments.reshape(count, -1)
         sooner = {later: by_function[entry] for entry, later in functions.onward.items()}
+        for entry, price, most in functions.top_ups:
+            column = resolver.add_columns("what is imagined", 1)
+            resolver.set_bounds(column, np.zeros(1), np.array([most]))
+            resolver.set_costs(column, np.array([-form.discount * price]))
+            sooner[entry] = np.append(sooner.get(entry, column[:0]), column)
         for function, segments in enumerate(by_function):
             members = np.array([function]) if weights is None else np.flatnonzero(weights[function])
             shares = np.ones(1) if weights is None else weights[function, members]

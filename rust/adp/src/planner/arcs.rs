@@ -126,6 +126,15 @@ impl Planner<'_> {
     /// Gives each segment of each value function an arc.
     fn add_values(&mut self, layer: Layer, future: Future) {
         let (outside, discount) = (layer.node(OUTSIDE), self.model.discount);
+        for top_up in future.top_ups {
+            let node = layer.node(self.model.resources.len() + top_up.entry);
+            self.network.add_arc(
+                outside,
+                node,
+                layer.weight * discount * top_up.price,
+                top_up.most,
+            );
+        }
         self.value_arcs.clear();
         self.value_arcs.push(self.network.arcs().len());
         self.for_each_entry(layer, |planner, entry, Leftover { node, limit, penalty }| {

@@ -2,7 +2,7 @@
 
 use forehedge_adp::concave::{Concave, Repair, Segment};
 use forehedge_adp::stepsize::Memory;
-use forehedge_adp::values::{self, Shape, Slopes, Window};
+use forehedge_adp::values::{self, Shape, Slopes, TopUp, Window};
 use forehedge_runtime::{Error, require};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -11,7 +11,7 @@ use super::{Floats, stepsize};
 use crate::arrays::row_major;
 use crate::calls::Outcome;
 
-type EntryFields = (Vec<(f64, f64, f64)>, Vec<(usize, usize)>);
+type EntryFields = (Vec<(f64, f64, f64)>, Vec<(usize, usize)>, Vec<(usize, f64, f64)>);
 
 #[pyclass]
 pub struct Values(pub values::Values);
@@ -22,7 +22,7 @@ impl Values {
     const FIELDS: usize = Memory::FIELDS;
 
     /// `starts` and `slopes` list the segments of all functions; each function begins at a start of 0.
-    /// `entries` holds each one's window, and the links of the pipelines.
+    /// `entries` holds each one's window, and the links and top-ups of the pipelines.
     /// `piecewise` says whether to project, the most segments, and the narrowing.
     #[new]
     fn new(
@@ -47,7 +47,7 @@ impl Values {
             let repair = if projects { Repair::Project } else { Repair::Level };
             Shape::Piecewise { repair, most_segments, narrowing }
         });
-        let (windows, links) = entries;
+        let (windows, links, top_ups) = entries;
         let mut onward = vec![None; windows.len()];
         links.iter().for_each(|&(entry, next)| onward[entry] = Some(next));
         Ok(Self(values::Values {
@@ -60,6 +60,9 @@ impl Values {
                 .collect(),
             links,
             onward,
+            top_ups: (top_ups.into_iter())
+                .map(|(entry, price, most)| TopUp { entry, price, most })
+                .collect(),
             shape,
             stepsize: stepsize(rule)?,
         }))
