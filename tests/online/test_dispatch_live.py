@@ -107,6 +107,25 @@ def test_workers_move_and_parties_cancel(rule):
     assert [match.worker for match in live.offer(Tick(6))] == ["cy"]
 
 
+@pytest.mark.parametrize("rule", [dispatch.Nearest(), dispatch.Nearest(1), dispatch.Batched(1)])
+def test_a_large_fleet_is_where_it_last_reported(rule):
+    rng, live = np.random.default_rng(1), rule.start(dispatch.Setting(patience=1, reach=0.1))
+    place_of, places = {}, iter(range(10**6))
+    for now in range(6):
+        left = []
+        for name in rng.integers(0, 600, 2000).tolist():
+            left += [place_of.pop(name)] if name in place_of else []
+            if rng.random() < 0.1:
+                live.cancel(worker=name)
+            else:
+                place_of[name] = next(places)
+                live.offer(Worker(name, now, (place_of[name], 0)))
+        called = {place_of.pop(name): name for name in list(place_of)[::3]}
+        requests = [Request(place, now, (place, 0)) for place in [*left, *called]]
+        made = [match for each in [*requests, Tick(now)] for match in live.offer(each)]
+        assert {match.request: match.worker for match in made} == called
+
+
 def test_a_late_position_does_not_free_a_worker_who_was_just_sent():
     live = dispatch.Batched(1).start(SETTING)
     for observation in (Worker("ann", 0, (0, 0)), Request("a", 0, (0, 0)), Request("b", 0, (1, 0))):

@@ -2,7 +2,7 @@
 
 use forehedge_runtime::simd::Simd;
 use forehedge_runtime::{Result, Stop};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::batch::{Batch, Pair};
@@ -22,6 +22,9 @@ pub struct Board {
     pub waiting: [Pool; 2],
     /// Those who came since the last batch. Only they can bring new pairs, unless `has_leftovers`.
     arrived: [Vec<Party>; 2],
+    /// Where each of the first few of those is, by id. It is filled only when someone withdraws.
+    #[serde(skip)]
+    index: [FxHashMap<u64, usize>; 2],
     scale: Scale,
     /// Whether the last batch may have left an allowed pair unmatched.
     pub has_leftovers: bool,
@@ -40,7 +43,12 @@ impl Board {
 
     pub fn withdraw(&mut self, side: Side, id: u64) {
         self.waiting[side as usize].remove_id(id);
-        self.arrived[side as usize].retain(|party| party.id != id);
+        let (arrived, index) = (&mut self.arrived[side as usize], &mut self.index[side as usize]);
+        index.extend((index.len()..arrived.len()).map(|at| (arrived[at].id, at)));
+        if let Some(at) = index.remove(&id) {
+            arrived.swap_remove(at);
+            index.extend(arrived.get(at).map(|moved| (moved.id, at)));
+        }
     }
 
     /// The nearest allowed partner who is waiting, and its distance.
@@ -82,7 +90,8 @@ impl Board {
 
     /// Seats the new arrivals, and lists every allowed pair with its revenue as its weight.
     pub fn list_pairs(&mut self, terms: &Terms, now: f64, stop: &Stop) -> Result<()> {
-        let Self { waiting, arrived, batch, has_leftovers, .. } = self;
+        let Self { waiting, arrived, index, batch, has_leftovers, .. } = self;
+        index.iter_mut().for_each(FxHashMap::clear);
         // It stays set if this batch fails, so that the next one overlooks nobody.
         if std::mem::replace(has_leftovers, true) {
             arrived[1].extend(Vec::from(std::mem::take(&mut waiting[1])));
@@ -126,6 +135,7 @@ impl Board {
             let chosen = self.batch.solve(0, |side, slot| self.waiting[side].get(slot).id, stop)?;
             self.match_chosen(&chosen, terms, now, made);
         } else {
+            self.index.iter_mut().for_each(FxHashMap::clear);
             let parties = (&mut self.waiting, &mut self.arrived);
             let pairs = self.chains.solve(parties, (terms, &self.scale), now, stop)?;
             made.extend(pairs.map(|(request, worker)| terms.matched(now, request, worker)));

@@ -5,6 +5,7 @@
 //! so callers must not let it decide anything.
 
 use forehedge_runtime::simd::{self, Simd, dispatch};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::leaf::{CAPACITY, Leaf, top_of_tie};
@@ -44,7 +45,9 @@ pub struct Pool {
     leaves: Vec<Leaf>,
     widest_reach: f64,
     uses: usize,
-
+    /// Made when a party is first sought by id, which only a live session does. Entries stay when
+    /// their parties go, until the next rebuild.
+    slot_of_id: Option<FxHashMap<u64, Slot>>,
     /// Nodes that a search has yet to enter, each with a squared distance that it is beyond.
     postponed: Vec<(u32, f64)>,
 }
@@ -81,6 +84,9 @@ impl Pool {
         });
         (self.parties[slot as usize], self.turns[slot as usize]) = (*party, self.insertions);
         self.insertions += 1;
+        if let Some(slot_of_id) = &mut self.slot_of_id {
+            slot_of_id.insert(party.id, slot);
+        }
         if party.reach > self.widest_reach {
             self.widest_reach = party.reach;
         }
@@ -115,8 +121,13 @@ impl Pool {
     }
 
     pub fn remove_id(&mut self, id: u64) {
-        let slot = self.slots().find(|&slot| self.get(slot).id == id);
-        if let Some(slot) = slot {
+        if self.slot_of_id.is_none() {
+            self.slot_of_id = Some(self.slots().map(|slot| (self.get(slot).id, slot)).collect());
+        }
+        if let Some(slot) = self.slot_of_id.as_mut().and_then(|slots| slots.remove(&id))
+            && !self.is_vacant(slot)
+            && self.get(slot).id == id
+        {
             self.remove(slot);
         }
     }
@@ -240,7 +251,7 @@ impl Pool {
         let mut slots: Vec<Slot> = self.slots().collect();
         self.drop_expired(&mut slots, now);
         self.widest_reach = slots.iter().map(|&slot| self.get(slot).reach).fold(0.0, f64::max);
-        self.uses = 1;
+        (self.uses, self.slot_of_id) = (1, None);
         self.nodes = vec![Node::Leaf(0)];
         self.leaves.resize_with(1, || Leaf::EMPTY);
         self.build(0, 0, &mut slots);
