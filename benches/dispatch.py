@@ -1,11 +1,14 @@
 """Dispatch: replay speed beside numba and SciPy, growth, Lookahead's gains, and Dask's speed-up.
 
-Arguments pick the parts: replay, growth, hindsight, taxis, fleets, city, live, cluster.
+Arguments pick the parts: replay, growth, reading, hindsight, taxis, fleets, airports, city, live
+and cluster.
 """
 
+import os
 import sys
 import time
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -148,6 +151,32 @@ def growth():
         print_row([kind, *cells[0], *cells[1], f"{max(m.peak_mb for m in found):.0f}"])
 
 
+def read_log(path):
+    return lambda: dispatch.Problem(path, 100, **CITY_TERMS).n_requests
+
+
+def read_with_pandas(path):
+    return lambda: len(pd.read_csv(path, parse_dates=["requested_at"]))
+
+
+def read_with_polars(path):
+    os.environ["POLARS_MAX_THREADS"] = "1"
+    import polars as pl
+
+    return lambda: len(pl.read_csv(path, try_parse_dates=True))
+
+
+def reading():
+    print_header(["A CSV log of a million trips", "time", "peak MB"])
+    readers = {"`Problem`": read_log, "pandas": read_with_pandas, "polars": read_with_polars}
+    with TemporaryDirectory() as folder:
+        path = f"{folder}/trips.csv"
+        dispatch_city.trips(100, 10_000, 1).head(10**6).to_csv(path, index=False)
+        for name, read in readers.items():
+            found = measure(read, partial(list, [path]))
+            print_row([name, duration(found.seconds), f"{found.peak_mb:.0f}"])
+
+
 def hindsight():
     print_header(["Log", "optimum", "time", "peak MB", "SciPy", "its peak MB", "speed-up"])
     mine = measure(ours_hindsight, partial(events, "spatial_day"))
@@ -254,6 +283,18 @@ def fleets():
         )
 
 
+def airports():
+    print_header(
+        ["All trips, 5 splits", "Nearest", "Batched(1)", "Lookahead", "Bound", "over Batched"]
+    )
+    log = dispatch.Problem(data_folder() / "assignment/nyc_taxi.csv.gz", 100, **TAXI_TERMS)
+    runs = []
+    for past, today in (log.split(seed=10 + split) for split in range(5)):
+        rules = [dispatch.Nearest(), dispatch.Batched(1), dispatch.Lookahead.learn(past)]
+        runs.append(fh.simulate(today, rules, 1, seed=1))
+    print_gains("100 vehicles", runs)
+
+
 def city():
     print_header(
         ["Made-up city, 7 days", "Nearest", "Batched(30)", "Lookahead", "Bound", "over Batched"]
@@ -307,6 +348,6 @@ def cluster():
 
 if __name__ == "__main__":
     print(hardware())
-    for part in (replay, growth, hindsight, taxis, fleets, city, live, cluster):
+    for part in (replay, growth, reading, hindsight, taxis, fleets, airports, city, live, cluster):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

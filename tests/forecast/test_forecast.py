@@ -1,7 +1,7 @@
 """Forecasts as predictions, margins, trust and prices."""
 
-from collections import UserDict
 import re
+from collections import UserDict
 from itertools import product
 from pathlib import Path
 

@@ -119,6 +119,16 @@ def test_days_and_halves_share_out_the_requests(trips):
     assert copied.replay(dispatch.Greedy()) == problem.replay(dispatch.Greedy())
 
 
+def test_hours_of_several_dates_are_not_folded_into_one_day():
+    log = {"date": ["2026-01-05"] * 2 + ["2026-01-06"] * 2, "x": [0] * 4, "y": [0] * 4}
+    terms = {"workers": 1, "speed": 1, "patience": 1}
+    with pytest.raises(fh.InputError, match="'hour' starts anew with each 'date'"):
+        dispatch.Problem(log | {"hour": [8, 17, 9, 16]}, **terms)
+    assert dispatch.Problem(log | {"hour": [8, 17, 33, 40]}, **terms).n_requests == 4
+    folded = dispatch.Problem(log | {"hour": [8, 17, 9, 16]}, columns={"time": "hour"}, **terms)
+    assert folded.n_requests == 4
+
+
 def test_no_workers_serve_nobody():
     for workers, speed in (({name: [] for name in WORKERS}, None), (0, 1)):
         report = fh.simulate(

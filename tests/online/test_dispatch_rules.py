@@ -165,10 +165,10 @@ def test_each_of_several_large_batches_is_scipy_s_optimum(simd_level, ties, valu
 def test_a_batch_too_large_for_chains_is_the_sum_of_its_towns():
     requests, workers = crowd(1, 300, False, True)
     towns = [
-        {name: np.tile(column, 15) for name, column in side.items()} for side in (requests, workers)
+        {name: np.tile(column, 15) for name, column in each.items()} for each in (requests, workers)
     ]
-    for side in towns:
-        side["x"] = side["x"] + 1000 * np.repeat(np.arange(15), 300)
+    for table in towns:
+        table["x"] = table["x"] + 1000 * np.repeat(np.arange(15), 300)
     one, all_towns = (
         score(dispatch.Problem(*sides, patience=5), dispatch.Batched(1)).mean
         for sides in ((requests, workers), towns)

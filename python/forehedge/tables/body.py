@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.errors import InputError
-from forehedge.tables.numbers import decimal_mark, is_number, plain_number
+from forehedge.tables.numbers import is_number, needed_mark, plain_number, reads_two_ways
 from forehedge.tables.table import Table, numeric_columns
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|somme|totale):?", re.IGNORECASE)
-_CELLS_THAT_TELL = 1000
+_COMMA = "the decimal mark is a comma"
+_CELLS_THAT_TELL = 200
 _EXACT_IN_A_FLOAT = 2.0**53
 
 
@@ -84,15 +85,17 @@ class Body:
     def filled_numbers(self, columns: list[int]) -> NDArray[np.float64]:
         """As `numbers`, for columns in which no cell may be empty."""
         values = self.numbers(columns)
-        for row, at in np.argwhere(np.isnan(values))[:1].tolist():
+        if np.isnan(values).any():
+            row, at = np.argwhere(np.isnan(values))[0]
             raise InputError(f"{self.place(row, columns[at])}: the cell is empty")
         return values
 
     def refuse_repeats(self, keys: NDArray[Any], noun: str) -> None:
         """Refuse two rows that have the same of these whole numbers."""
         order = np.argsort(keys, kind="stable")
-        for at in np.flatnonzero(np.diff(keys[order]) == 0)[:1]:
-            first, second = map(self.line, order[at : at + 2])
+        repeats = np.flatnonzero(np.diff(keys[order]) == 0)
+        if len(repeats):
+            first, second = map(self.line, order[repeats[0] : repeats[0] + 2])
             raise InputError(
                 f"{self._table.path}, line {second}: this {noun} is also on line {first}; keep one"
             )
@@ -129,22 +132,27 @@ class Body:
         return values, None
 
     def _mark_for(self, columns: list[int]) -> str:
-        """A doubt about the mark need not stop us if these columns have none."""
-        return self._mark if self._cells.with_marks(columns, 1) else "."
+        """The decimal mark that these columns need, or else the rest of the table does."""
+        table, source = self._table, self._table.records.source
+        own = self._cells.with_marks(columns, _CELLS_THAT_TELL)
+        if source.layout.decimal or not own:
+            return source.layout.decimal or "."
+        mark = needed_mark(own) or self._mark_of_table
+        if mark == "," and _COMMA not in table.guesses:
+            table.guesses.append(_COMMA)
+        # 1.234 is in doubt only between semicolons, which go with decimal commas.
+        suspects = [] if mark else [it for it in own if "," in it or source.separator == ";"]
+        if doubtful := next(filter(reads_two_ways, suspects), None):
+            raise InputError(
+                f"{table.path}: {doubtful!r} could be a decimal or a number in thousands; "
+                "say which mark is the decimal one (--decimal . or --decimal ,)"
+            )
+        return mark or "."
 
     @cached_property
-    def _mark(self) -> str:
-        """The whole table tells the decimal mark, which one column may leave in doubt."""
-        table = self._table
-        if table.records.source.layout.decimal is not None:
-            return table.records.source.layout.decimal
-        favours_point = table.records.source.separator != ";"
-        columns = numeric_columns(table.head, table.width)
-        sample = self._cells.with_marks(columns, _CELLS_THAT_TELL)
-        mark = decimal_mark(sample, favours_point, table.path)
-        if mark == ",":
-            table.guesses.append("the decimal mark is a comma")
-        return mark
+    def _mark_of_table(self) -> str | None:
+        columns = numeric_columns(self._table.head, self._table.width)
+        return needed_mark(self._cells.with_marks(columns, 10 * _CELLS_THAT_TELL))
 
     def _leave_out_total(self) -> None:
         last = len(self) - 1

@@ -55,7 +55,7 @@ class NamedColumns(Headings, ABC):
     def labels(self, column: str, *, allow_blank: bool = False) -> NDArray[np.object_]:
         """Text from a file, and from memory the objects themselves. An allowed blank is None."""
         labels, codes = self.distinct(column, allow_blank=allow_blank)
-        return np.fromiter(labels, object, len(labels))[codes]
+        return np.fromiter(labels, np.object_, len(labels)).take(codes)
 
     def distinct(self, column: str, *, allow_blank: bool = False) -> tuple[list[Any], NDArray[Any]]:
         """The `labels` without most repeats, and which of these each row has."""

@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from forehedge.errors import InputError
-
 _GAPS = " '’"
 
 
@@ -48,23 +46,13 @@ def plain_number(cell: str, mark: str) -> str | None:
     return cell.translate(_TO_PYTHON[mark]) if _PATTERNS[mark].fullmatch(cell) else None
 
 
-def decimal_mark(cells: Iterable[str], favours_point: bool, path: str) -> str:
-    """The mark that more of `cells` need. Refuses to guess where both read them, differently.
+def needed_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark without which more of `cells` are no numbers, if there is one."""
+    lead = sum(bool(plain_number(cell, ".")) - bool(plain_number(cell, ",")) for cell in cells)
+    return "." if lead > 0 else "," if lead < 0 else None
 
-    If the kind of file `favours_point`, 1.234 leaves no doubt, though 1,234 still does.
-    """
-    votes = {".": 0, ",": 0}
-    doubtful = None
-    for cell in cells:
-        readings = {mark: plain_number(cell, mark) for mark in votes}
-        possible = [mark for mark in votes if readings[mark] is not None]
-        if len(possible) == 1:
-            votes[possible[0]] += 1
-        elif readings["."] != readings[","] and ("," in cell or not favours_point):
-            doubtful = doubtful or cell
-    if doubtful and votes["."] == votes[","]:
-        raise InputError(
-            f"{path}: {doubtful!r} could be a decimal or a number in thousands; "
-            "say which mark is the decimal one (--decimal . or --decimal ,)"
-        )
-    return "," if votes[","] > votes["."] else "."
+
+def reads_two_ways(cell: str) -> bool:
+    """Such as 1,234 or 1.234."""
+    with_point, with_comma = plain_number(cell, "."), plain_number(cell, ",")
+    return bool(with_point and with_comma) and with_point != with_comma

@@ -70,10 +70,27 @@ class Reader:
     def _times(self) -> Floats:
         heading = self._time_heading()
         if not self.has_timestamps():
-            if date := self._table.find("date"):
+            times = self._numbers(heading, -LARGEST, LARGEST)
+            if date := self._table.find("date", "day"):
+                self._check_dates_apart(date, heading, times)
                 self._roles.guesses["date"] = f"times are plain numbers, so {date!r} is not added"
-            return self._numbers(heading, -LARGEST, LARGEST)
+            return times
         return self._timestamps(heading)
+
+    def _check_dates_apart(self, date: str, heading: str, times: Floats) -> None:
+        """Hours or minutes that start anew each day would fold all the days into one."""
+        if self._roles.is_named("time") and not self._roles.is_named("date"):
+            return
+        dates, codes = self._table.distinct(date, allow_blank=True)
+        first, last = np.full(len(dates), math.inf), np.full(len(dates), -math.inf)
+        np.minimum.at(first, codes[self._subset], times)
+        np.maximum.at(last, codes[self._subset], times)
+        order = np.argsort(first)
+        if np.any(first[order[1:]] < last[order[:-1]]):
+            raise InputError(
+                f"{self._table.name}: {heading!r} starts anew with each {date!r}; count it from "
+                f"one origin or write it as 9:05. To ignore {date!r}, name only the time's column"
+            )
 
     def _timestamps(self, heading: str, blank: float | None = None) -> Floats:
         times = self._table.times(heading, self._day_first, allow_blank=blank is not None)

@@ -158,7 +158,7 @@ class Values:
 
 
 def _typical_job(problem: Problem) -> float:
-    """The median time for which a job keeps a worker, or for which a request waits if they leave."""
+    """The median time for which a job keeps a worker, or a request waits if workers leave."""
     setting, fields = problem.setting, problem._requests.fields
     speed = setting._speed_a_unit()
     if speed is None:
