@@ -31,7 +31,8 @@ def is_meant_as_number(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number under either decimal mark."""
-    return any(plain_number(cell, mark) for mark in _PATTERNS)
+    cell = unicodedata.normalize("NFKC", cell)
+    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
 
 
 def count_up(cells: Sequence[str]) -> bool:
