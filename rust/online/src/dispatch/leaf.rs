@@ -119,10 +119,14 @@ impl Leaf {
         let mut least = f64x8::splat(simd, f64::INFINITY);
         // The compiler makes a loop of its own for the plane, which saves a quarter of the work.
         let is_flat = self.is_flat && from[2] == 0.0;
-        for vector in self.in_use() {
-            let (squares, is_present) = vector.squares(simd, from, now, is_flat);
-            let tagged = squares.to_bits() & !TAG_BITS | u64x8::load_array_ref(simd, &vector.tags);
-            least = is_present.select(least.min(tagged.bitcast::<f64x8<S>>()), least);
+        // In fours, so that the number of rounds seldom changes and the processor can guess it.
+        for four in &self.vectors.as_chunks::<4>().0[..self.len.div_ceil(4 * LANES)] {
+            for vector in four {
+                let (squares, is_present) = vector.squares(simd, from, now, is_flat);
+                let tagged =
+                    squares.to_bits() & !TAG_BITS | u64x8::load_array_ref(simd, &vector.tags);
+                least = is_present.select(least.min(tagged.bitcast::<f64x8<S>>()), least);
+            }
         }
         let bits = least.reduce_min().to_bits();
         (self.slots[bits as usize % CAPACITY], f64::from_bits(bits & !TAG_BITS))

@@ -85,7 +85,7 @@ impl Pool {
         (self.parties[slot as usize], self.turns[slot as usize]) = (*party, self.insertions);
         self.insertions += 1;
         if let Some(slot_of_id) = &mut self.slot_of_id {
-            slot_of_id.insert(party.id, slot);
+            note_slot(slot_of_id, party.id, slot);
         }
         if party.reach > self.widest_reach {
             self.widest_reach = party.reach;
@@ -288,6 +288,13 @@ impl Pool {
         self.build(lower, leaf, &mut slots[..half]);
         self.build(lower + 1, upper_leaf, &mut slots[half..]);
     }
+}
+
+/// Out of line, since a simulation never comes here.
+#[cold]
+#[inline(never)]
+fn note_slot(slot_of_id: &mut FxHashMap<u64, Slot>, id: u64, slot: Slot) {
+    slot_of_id.insert(id, slot);
 }
 
 /// A search in progress, up to a squared distance that it may lower.
