@@ -16,6 +16,13 @@ def _generators(n: int) -> list[np.random.Generator]:
     return [np.random.default_rng([2027, n, index]) for index in range(count)]
 
 
+def _shuffled(costs: Any) -> list[Any]:
+    """A given matrix and, for the same reason, copies with rows and columns in other orders."""
+    n = len(costs)
+    orders = [np.ix_(rng.permutation(n), rng.permutation(n)) for rng in _generators(n)[1:]]
+    return [costs, *(costs[order] for order in orders)]
+
+
 def uniform(n: int, m: int | None = None) -> list[Any]:
     return [rng.random((n, m or n)) for rng in _generators(max(n, m or n))]
 
@@ -63,7 +70,7 @@ def spatial_points(n: int | None = None, skip: int = 0) -> tuple[Any, Any]:
 
 
 def spatial_day(n: int, skip: int = 0) -> list[Any]:
-    return [cdist(*spatial_points(n, skip))]
+    return _shuffled(cdist(*spatial_points(n, skip)))
 
 
 def nyc_taxi(n: int, skip: int = 0) -> list[Any]:
@@ -71,14 +78,14 @@ def nyc_taxi(n: int, skip: int = 0) -> list[Any]:
         skip:
     ]
     kilometres = np.array([84.3, 111.2])
-    return [cdist(trips[n : 2 * n, 1:3] * kilometres, trips[:n, 3:5] * kilometres)]
+    return _shuffled(cdist(trips[n : 2 * n, 1:3] * kilometres, trips[:n, 3:5] * kilometres))
 
 
 def orlib(name: str) -> list[Any]:
     text = gzip.decompress((data_folder() / f"assignment/orlib/{name}.txt.gz").read_bytes())
     n, *numbers = map(int, text.split())
     if "p" not in name:
-        return [np.array(numbers).reshape(n, n)]
+        return _shuffled(np.array(numbers).reshape(n, n))
     rows, cols, costs = np.array(numbers).reshape(-1, 3).T
     return [sparse.csr_array((costs, (rows - 1, cols - 1)), (n, n))]
 

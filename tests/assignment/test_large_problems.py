@@ -56,6 +56,43 @@ def test_dense(simd_level, family, seed):
     check_in_several_ways(costs, costs[np.isfinite(costs)], rng)
 
 
+def tracked(rng, n, m):
+    places = rng.random((max(n, m), 2))
+    return cdist(places[:n] + rng.normal(0, 0.01, (n, 2)), rng.permutation(places[:m]))
+
+
+def gated(costs, stand_in):
+    return np.where(
+        (costs > np.quantile(costs, 0.6)) & ~np.eye(*costs.shape, dtype=bool), stand_in, costs
+    )
+
+
+STRUCTURED = {
+    **{name: FAMILIES[name] for name in ("euclidean", "repeated points", "whole low rank")},
+    "tracked": tracked,
+    "city blocks": lambda rng, n, m: cdist(rng.random((n, 2)), rng.random((m, 2)) / 2, "cityblock"),
+    "heavy tails": lambda rng, n, m: -np.exp(rng.normal(size=(n, 3)) @ rng.normal(size=(3, m))),
+    "far from zero": lambda rng, n, m: 1e9 * rng.random((n, 1)) + FAMILIES["euclidean"](rng, n, m),
+    "tiny": lambda rng, n, m: 1e-300 * FAMILIES["euclidean"](rng, n, m),
+    "huge": lambda rng, n, m: 1e240 * FAMILIES["euclidean"](rng, n, m),
+    "gated": lambda rng, n, m: gated(FAMILIES["euclidean"](rng, n, m), np.inf),
+    "gated by a stand-in": lambda rng, n, m: gated(FAMILIES["euclidean"](rng, n, m), 1e18),
+}
+
+
+@pytest.mark.parametrize("family", STRUCTURED)
+@settings(max_examples=8)
+@given(SEEDS)
+def test_costs_whose_prices_are_guessed_from_bytes(simd_level, family, seed):
+    rng = np.random.default_rng([seed, len(simd_level)])
+    n = rng.integers(80, 300)
+    m = n + rng.choice([0, 0, 25, -15])
+    costs = np.asarray(STRUCTURED[family](rng, n, m), order=rng.choice(["C", "F"]))
+    best = fh.assign(costs)
+    assert_certified(costs, best)
+    assert best.total == pytest.approx(costs[linear_sum_assignment(costs)].sum(), rel=1e-12, abs=0)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 @settings(max_examples=15)
 @given(SEEDS)

@@ -227,8 +227,8 @@ def test_other_files_are_refused(learner, tmp_path):
         with pytest.raises(fh.InputError, match="damaged, or is not a saved learner"):
             Learner.load(path)
     heading = json.dumps({"format": "forehedge learner", "version": 99}).encode()
-    np.savez(path, format=np.frombuffer(heading, np.uint8))
-    with pytest.raises(fh.InputError, match="version 99"):
+    np.savez(path, heading=np.frombuffer(heading, np.uint8))
+    with pytest.raises(fh.InputError, match="later release"):
         Learner.load(path)
 
 

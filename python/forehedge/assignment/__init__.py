@@ -1,12 +1,12 @@
 """Exact assignment and transport, with prices that prove each optimum."""
 
 from forehedge.assignment.batch import Batch, assign_batch
-from forehedge.assignment.flows import Transport, transport
 from forehedge.assignment.incremental import Incremental
-from forehedge.assignment.ranking import k_best
+from forehedge.assignment.next_best import k_best
 from forehedge.assignment.results import Assignment, Matching
 from forehedge.assignment.scipy_style import linear_sum_assignment
 from forehedge.assignment.solve import assign, assign_points
+from forehedge.assignment.transportation import Transport, transport
 from forehedge.errors import InfeasibleError
 
 __all__ = [

@@ -126,16 +126,14 @@ impl Incremental {
                 None => return Ok(()),
             }
         }
-        search
-            .place(row, &mut Flat::new(simd, rows, scratch), matching, |row| leaving_costs[row])
-            .map(drop)
+        search.place(row, &mut Flat::new(simd, rows, scratch), matching, |row| leaving_costs[row])
     }
 
     fn place_sparse(&mut self, leaving_cost: f64) -> std::result::Result<(), Crowded> {
         let row = self.push_row(leaving_cost);
         let Self { matching, leaving_costs, search, sparse: (rows, scratch), .. } = self;
         dispatch!(simd::level(), simd => {
-            search.place(row, &mut Sparse { simd, rows, scratch }, matching, |row| leaving_costs[row]).map(drop)
+            search.place(row, &mut Sparse { simd, rows, scratch }, matching, |row| leaving_costs[row])
         })
     }
 

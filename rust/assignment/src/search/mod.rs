@@ -62,8 +62,7 @@ pub(crate) struct Search<C = f64> {
 }
 
 impl<C: Cost> Search<C> {
-    /// Places `start`, which holds nothing, and returns the length of the path.
-    /// If there is no path, nothing changes.
+    /// Places `start`, which holds nothing. If there is no path, nothing changes.
     #[inline(always)]
     pub fn place(
         &mut self,
@@ -71,7 +70,7 @@ impl<C: Cost> Search<C> {
         frontier: &mut impl Frontier<Cost = C>,
         matching: &mut Matching<C>,
         leaving_cost: impl Fn(usize) -> C,
-    ) -> Result<C, Crowded> {
+    ) -> Result<(), Crowded> {
         self.closed.clear();
         frontier.begin(start, matching);
         let (mut length, mut leaver) = (leaving_cost(start), start);
@@ -113,7 +112,7 @@ impl<C: Cost> Search<C> {
             matching.prices[col] = matching.prices[col] - fall;
         }
         self.length = length;
-        Ok(length)
+        Ok(())
     }
 
     /// The columns that the last search passed.
