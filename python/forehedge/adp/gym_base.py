@@ -22,9 +22,10 @@ class Environment(gymnasium.Env[Floats, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> Observation:
-        super().reset(seed=seed)
         if seed is not None or self._batch is None:
-            self._batch = Batch.of(seed_or_fresh(seed), range(1))
+            seed = seed_or_fresh(seed)
+            super().reset(seed=seed)
+            self._batch = Batch.of(seed, range(1))
         else:
             self._batch = self._batch.only(1)
         return self.begin(self._batch)

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from forehedge.adp.randomness.draws import Floats
-from forehedge.extras import optional
+from forehedge.extras import given_or_new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_SIZE = 7, 4
 
 
 def plot_curve(
     curve: Floats, bounds: Sequence[float] | None, maximize: bool, ax: Axes | None
 ) -> Axes:
-    ax = _axes(ax)
+    ax = given_or_new_axes(ax, _SIZE)
     iterations, window = np.arange(1, len(curve) + 1), max(1, len(curve) // 10)
     totals, firsts = np.concatenate([[0], curve.cumsum()]), np.maximum(iterations - window, 0)
     ax.plot(iterations, curve, ".", color="#c4d6e8", markersize=4, label="one path")
@@ -35,7 +37,7 @@ def plot_curve(
 
 
 def plot_margins(lines: Mapping[str, tuple[Floats, Floats]], period: int, ax: Axes | None) -> Axes:
-    ax = _axes(ax)
+    ax = given_or_new_axes(ax, _SIZE)
     drawn = [ax.step(amounts, slopes, where="post")[0] for amounts, slopes in lines.values()]
     ax.set(xlabel=f"units carried out of period {period}", ylabel="worth of one more")
     # Users' names are text, never mathematics between dollar signs.
@@ -45,7 +47,7 @@ def plot_margins(lines: Mapping[str, tuple[Floats, Floats]], period: int, ax: Ax
 
 
 def plot_states(values: Mapping[Any, float], title: str, ax: Axes | None) -> Axes:
-    ax = _axes(ax)
+    ax = given_or_new_axes(ax, _SIZE)
     if all(isinstance(post, int | float) for post in values):
         ax.plot(*zip(*sorted(values.items()), strict=True), "o-", color="#3b7dbd")
     else:
@@ -53,10 +55,3 @@ def plot_states(values: Mapping[Any, float], title: str, ax: Axes | None) -> Axe
         ax.set_xticks(range(len(values)), list(map(str, values)), rotation=60, parse_math=False)
     ax.set(xlabel="post-decision state", ylabel=title)
     return ax
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    pyplot = optional("matplotlib.pyplot", "plotting")
-    return cast("Axes", pyplot.subplots(figsize=(7, 4), layout="constrained")[1])

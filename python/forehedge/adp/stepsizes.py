@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from typing import ClassVar
 
@@ -25,14 +25,14 @@ class Stepsize:
         """Its name and its setting."""
         return type(self).__name__, astuple(self)[0]
 
-    def smooth(self, observations: Iterable[float], initial: float = 0.0) -> list[float]:
+    def smooth(self, observations: Sequence[float], initial: float = 0.0) -> list[float]:
         """The estimate after each observation.
 
         >>> Harmonic(1).smooth([10, 20, 60])
         [10.0, 15.0, 30.0]
         """
         memory, estimates = Cells(self.rule, 0.0, np.empty(0)), [real_number("initial", initial)]
-        for observation in float_vector("observations", list(observations)).tolist():
+        for observation in float_vector("observations", observations).tolist():
             error = observation - estimates[-1]
             estimates.append(estimates[-1] + memory.step(0, error) * error)
         return estimates[1:]

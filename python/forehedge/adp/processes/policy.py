@@ -16,6 +16,7 @@ from forehedge.adp.processes.process import Process
 from forehedge.adp.randomness.draws import Batch, Floats
 from forehedge.adp.rules import Chooser
 from forehedge.adp.trained import Settings, TrainedPolicy
+from forehedge.arguments import is_iterable
 from forehedge.errors import InputError
 
 if TYPE_CHECKING:
@@ -161,6 +162,10 @@ class ProcessPolicy(TrainedPolicy):
         self, posts: Iterable[Hashable], period: int = 0, *, ax: Axes | None = None
     ) -> Axes:
         """The learned value of these post-decision states."""
-        values = {post: self.value_after(post, period) for post in posts}
+        if not is_iterable(posts):
+            raise InputError(f"posts must be a list of states, not {posts!r:.40}")
+        listed = list(posts)
+        worths = [self.value_after(post, period) for post in listed]
+        values = dict(zip(listed, worths, strict=True))
         kind = "reward" if self.model.sign > 0 else "cost"
         return plot_states(values, f"{kind} to come after period {period}", ax)

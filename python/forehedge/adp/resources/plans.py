@@ -10,6 +10,7 @@ import numpy as np
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.resources.form import Form, Step
 from forehedge.adp.resources.names import Decision, spelled
+from forehedge.arguments import one_of
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.extras import data_frame
@@ -71,9 +72,7 @@ class Plan(Displayed, Mapping[Any, float]):
 
         If the stage is not a network, these are the derivatives of its relaxation.
         """
-        if side not in ("less", "more"):
-            raise InputError(f"side must be 'more' or 'less', not {side!r:.40}")
-        values = self._sides()[side == "more"] + 0.0
+        values = self._sides()[one_of("side", side, ("more", "less")) == "more"] + 0.0
         return dict(zip(self._entries.names, values.tolist(), strict=True))
 
     def to_records(self) -> list[dict[str, Any]]:
