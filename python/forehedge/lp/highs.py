@@ -1,5 +1,6 @@
-"""Handing a program to HiGHS."""
+"""Handing a program to HiGHS, and reading it back."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -43,3 +44,26 @@ def load_highs(program: Program) -> Any:
     if status == highspy.HighsStatus.kError:
         raise InputError("HiGHS refuses the program: look for NaN, or a coefficient beyond 1e15")
     return highs
+
+
+def held_program(highs: Any, variable_names: Sequence[str], row_names: Sequence[str]) -> Program:
+    """A copy of the program that `highs` holds."""
+    highs.ensureRowwise()
+    model = highs.getLp()
+    matrix = model.a_matrix_
+    integer = [kind.name == "kInteger" for kind in model.integrality_]
+    return Program(
+        maximize=model.sense_.name == "kMaximize",
+        costs=np.array(model.col_cost_, np.float64),
+        offset=model.offset_,
+        lower=np.array(model.col_lower_, np.float64),
+        upper=np.array(model.col_upper_, np.float64),
+        integer=np.array(integer or [False] * model.num_col_),
+        starts=np.array(matrix.start_, np.int32),
+        columns=np.array(matrix.index_, np.int32),
+        coefficients=np.array(matrix.value_, np.float64),
+        row_lower=np.array(model.row_lower_, np.float64),
+        row_upper=np.array(model.row_upper_, np.float64),
+        variable_names=variable_names,
+        row_names=row_names,
+    )

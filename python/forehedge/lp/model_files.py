@@ -7,13 +7,10 @@ import tempfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from forehedge.arguments import file_path
 from forehedge.errors import InputError
-from forehedge.lp.highs import silent_highs
+from forehedge.lp.highs import held_program, silent_highs
 from forehedge.lp.program import Program, check_numbers
 
 # HiGHS only warns when it skips an entry, and a misspelt name would then change the model.
@@ -30,7 +27,7 @@ def read_program(path: str | os.PathLike[str]) -> Program:
     if not text.strip():
         raise InputError(f"{name} is empty")
     try:
-        program = _program(_parse(text, suffix))
+        program = _parse(text, suffix)
         check_numbers(program)
     except InputError as cause:
         raise InputError(f"cannot read {name}: {cause}") from cause
@@ -52,7 +49,7 @@ def _text(name: str) -> str:
         raise InputError(f"cannot read {name}: {reason}") from cause
 
 
-def _parse(text: str, suffix: str) -> Any:
+def _parse(text: str, suffix: str) -> Program:
     highs = silent_highs()
     highs.setOptionValue("log_to_console", False)
     highs.setOptionValue("output_flag", True)
@@ -74,30 +71,11 @@ def _parse(text: str, suffix: str) -> Any:
         raise InputError("quadratic objectives are not supported")
     if not highs.getNumCol():
         raise InputError("it has no variables")
-    highs.ensureRowwise()
-    return highs.getLp()
-
-
-def _program(model: Any) -> Program:
-    kinds = [kind.name for kind in model.integrality_] or ["kContinuous"] * model.num_col_
-    if not set(kinds) <= {"kContinuous", "kInteger"}:
+    model = highs.getLp()
+    if any(kind.name not in ("kContinuous", "kInteger") for kind in model.integrality_):
         raise InputError("semi-continuous variables are not supported; model them with binaries")
-    matrix = model.a_matrix_
-    return Program(
-        maximize=model.sense_.name == "kMaximize",
-        costs=np.array(model.col_cost_, np.float64),
-        offset=model.offset_,
-        lower=np.array(model.col_lower_, np.float64),
-        upper=np.array(model.col_upper_, np.float64),
-        integer=np.array(kinds) == "kInteger",
-        starts=np.array(matrix.start_, np.int32),
-        columns=np.array(matrix.index_, np.int32),
-        coefficients=np.array(matrix.value_, np.float64),
-        row_lower=np.array(model.row_lower_, np.float64),
-        row_upper=np.array(model.row_upper_, np.float64),
-        variable_names=model.col_names_,
-        row_names=model.row_names_ or [f"constraint {row + 1}" for row in range(model.num_row_)],
-    )
+    row_names = model.row_names_ or [f"constraint {row + 1}" for row in range(model.num_row_)]
+    return held_program(highs, model.col_names_, row_names)
 
 
 def _with_pulp_sense(program: Program, text: str) -> Program:

@@ -1,7 +1,9 @@
 """One run of HiGHS that can be stopped, and what it found."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -9,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.errors import InputError
+from forehedge.lp.background import finishes, workers
 from forehedge.lp.highs import load_highs, silent_highs
 from forehedge.lp.program import Program
 
 Options = Mapping[str, bool | int | float | str]
 
 _STOPS = {"kTimeLimit", "kInterrupt", "kIterationLimit", "kSolutionLimit", "kObjectiveTarget"}
+# A linear program with fewer nonzeros than this is solved before anyone could miss Ctrl-C.
+_FEW_NONZEROS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +30,8 @@ class Outcome:
     bound: float | None = None
     """No feasible point has a better objective."""
     reduced_costs: NDArray[np.float64] | None = None
-    """Only for an optimal linear program."""
+    """Only for an optimal linear program, as are `row_prices`."""
+    row_prices: NDArray[np.float64] | None = None
 
 
 def run_highs(
@@ -37,7 +43,8 @@ def run_highs(
 ) -> Outcome:
     """Solve `program`, with the feasible point `start` as the one to beat.
 
-    `should_stop` is asked from time to time. `on_point` gets each better integer point.
+    `should_stop` is asked from time to time, and `on_point` then gets each better integer point.
+    Without `should_stop`, Ctrl-C ends the call.
     """
     if not len(program.costs):
         # HiGHS calls such a model empty without looking at its rows.
@@ -45,53 +52,87 @@ def run_highs(
         feasible = program.admits(nothing)
         return Outcome("optimal", nothing, program.offset) if feasible else Outcome("infeasible")
     highs = load_highs(program)
-    set_options(highs, options)
+    _set_options(highs, options)
     if start is not None:
         highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
-    _watch(highs, should_stop, on_point)
-    highs.run()
+    if should_stop is None:
+        run_interruptibly(highs, integer=bool(program.integer.any()))
+    else:
+        _run_watched(highs, should_stop, on_point)
     if highs.getModelStatus().name != "kUnboundedOrInfeasible":
         return _outcome(highs, program)
     any_point = run_highs(replace(program, costs=0 * program.costs), options, None, should_stop)
     return Outcome("unbounded" if any_point.status == "optimal" else any_point.status)
 
 
+def run_interruptibly(
+    highs: Any, integer: bool = False, lock: AbstractContextManager[Any] | None = None
+) -> None:
+    """`highs.run()`, which Ctrl-C leaves at once. `integer` says that there is a search to make.
+
+    HiGHS then winds down in the background, holding `lock`, and must not be touched meanwhile.
+    """
+    quick = not integer and highs.getNumNz() < _FEW_NONZEROS
+    if quick or threading.get_ident() != threading.main_thread().ident:
+        highs.run()
+        return
+
+    def run(stop: threading.Event) -> None:
+        with lock or nullcontext():
+            if not stop.is_set():
+                # Otherwise each new thread would start a pool of its own.
+                highs.setOptionValue("threads", 1)
+                _run_watched(highs, stop.is_set, None)
+                highs.setOptionValue("threads", 0)
+
+    with workers(1) as (pool, stop):
+        future = pool.submit(run, stop)
+        finishes(future)
+        future.result()
+
+
 def check_options(options: Options) -> None:
     """Refuse what HiGHS would."""
-    set_options(silent_highs(), options)
+    _set_options(silent_highs(), options)
 
 
-def set_options(highs: Any, options: Options) -> None:
+def _set_options(highs: Any, options: Options) -> None:
     for name, value in options.items():
         plain = isinstance(name, str) and isinstance(value, bool | int | float | str)
         if not plain or highs.setOptionValue(name, value).name == "kError":
             raise InputError(f"HiGHS has no option {name!r} that can be {value!r}")
 
 
-def _watch(
+def _run_watched(
     highs: Any,
-    should_stop: Callable[[], bool] | None,
+    should_stop: Callable[[], bool],
     on_point: Callable[[NDArray[np.float64]], None] | None,
 ) -> None:
-    """One raw callback, since highspy's own events tie the model into a reference cycle."""
+    """Uses one raw callback, since highspy's own events tie the model into a reference cycle."""
     import highspy
 
     kinds = highspy.cb.HighsCallbackType
     improved = int(kinds.kCallbackMipImprovingSolution)
+    heard = [
+        kinds.kCallbackMipInterrupt,
+        kinds.kCallbackSimplexInterrupt,
+        kinds.kCallbackIpmInterrupt,
+    ]
+    if on_point:
+        heard.append(kinds.kCallbackMipImprovingSolution)
 
     def hear(kind: int, _message: str, state: Any, reply: Any, _data: None) -> None:
         if kind == improved and on_point:
             on_point(np.array(state.mip_solution))
-        elif should_stop:
+        else:
             reply.user_interrupt = should_stop()
 
     highs.setCallback(hear, None)
-    if should_stop:
-        highs.startCallback(kinds.kCallbackMipInterrupt)
-        highs.startCallback(kinds.kCallbackSimplexInterrupt)
-        highs.startCallback(kinds.kCallbackIpmInterrupt)
-    if on_point:
-        highs.startCallback(kinds.kCallbackMipImprovingSolution)
+    for kind in heard:
+        highs.startCallback(kind)
+    highs.run()
+    for kind in heard:
+        highs.stopCallback(kind)
 
 
 def _outcome(highs: Any, program: Program) -> Outcome:
@@ -113,4 +154,5 @@ def _outcome(highs: Any, program: Program) -> Outcome:
         return Outcome("optimal" if optimal else "stopped", values, bound)
     if not optimal:
         return Outcome("stopped", values)
-    return Outcome("optimal", values, info.objective_function_value, np.array(solution.col_dual))
+    duals = np.array(solution.col_dual), np.array(solution.row_dual)
+    return Outcome("optimal", values, info.objective_function_value, *duals)

@@ -4,12 +4,12 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from forehedge.lp import Options, Outcome, Program, run_highs
+from forehedge.lp.background import finishes, workers
 from forehedge.warmstart.features import Floats
 
 Item = TypeVar("Item")
@@ -74,38 +74,15 @@ def in_threads(
     work: Callable[[Item, Solver], Answer], items: Sequence[Item], options: Options, threads: int
 ) -> Iterator[Iterator[Answer]]:
     """The answers, in order. Leaving the block stops the work that remains."""
-    with _workers(options, threads, math.inf) as (pool, solver):
-        futures = [pool.submit(work, item, solver) for item in items]
-        yield (future.result() for future in futures if _finishes(future, math.inf))
+    with workers(threads) as (pool, stop):
+        futures = [pool.submit(work, item, Solver(options, stop)) for item in items]
+        yield (future.result() for future in futures if finishes(future))
 
 
 def in_thread(
     work: Callable[[Solver], Answer], options: Options, deadline: float = math.inf
 ) -> Answer | None:
     """The answer, or None if HiGHS overruns `deadline`, as it can by seconds on a large model."""
-    with _workers(options, 1, deadline) as (pool, solver):
-        future = pool.submit(work, solver)
-        return future.result() if _finishes(future, deadline + _GRACE_SECONDS) else None
-
-
-@contextmanager
-def _workers(
-    options: Options, threads: int, deadline: float
-) -> Iterator[tuple[ThreadPoolExecutor, Solver]]:
-    """HiGHS keeps its own workers by calling thread, so ours never clash with the user's."""
-    solver = Solver(options, threading.Event(), deadline)
-    pool = ThreadPoolExecutor(threads, "forehedge-warmstart")
-    try:
-        yield pool, solver
-    finally:
-        solver.stop.set()
-        # HiGHS can take seconds to notice. It holds only copies, so nobody need wait for it.
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _finishes(future: Future[Answer], deadline: float) -> bool:
-    # A wait without a timeout is deaf to Ctrl-C on Windows.
-    while not wait([future], timeout=0.02).done:
-        if time.monotonic() > deadline:
-            return False
-    return True
+    with workers(1) as (pool, stop):
+        future = pool.submit(work, Solver(options, stop, deadline))
+        return future.result() if finishes(future, deadline + _GRACE_SECONDS) else None
