@@ -63,8 +63,7 @@ class Plan:
 
 def solve(bids: Bids, counts: NDArray[Any], budgets: Floats) -> Plan:
     """Plan for `counts` queries of each kind."""
-    from scipy.optimize import linprog
-    from scipy.sparse import csr_array
+    from forehedge.lp import Program, run_highs
 
     size = len(bids.amounts)
     if size > MAX_PLANNED_BIDS:
@@ -80,15 +79,29 @@ def solve(bids: Bids, counts: NDArray[Any], budgets: Floats) -> Plan:
     units[units == 0] = 1
     rows = np.concatenate([bids.advertisers, len(budgets) + bids.kind_of_bid])
     entries = np.concatenate([bids.amounts / units[bids.advertisers], np.ones(size)])
-    shape = len(budgets) + len(bids), size
-    matrix: Any = csr_array((entries, (rows, np.tile(np.arange(size), 2))), shape=shape)
     limits = np.concatenate([np.minimum(budgets / units, 2.0 * counts.sum()), counts])
     unit = bids.amounts.max()
-    result = linprog(-bids.amounts / unit, A_ub=matrix, b_ub=limits, method="highs-ipm")
-    if result.x is None or not result.success:
-        raise Error(f"the linear program for the budgets failed: {result.message}")
-    prices = np.clip(-result.ineqlin.marginals[: len(budgets)] * unit / units, 0, 1) + 0.0
-    return Plan(np.maximum(result.x, 0), prices)
+    by_row = np.argsort(rows, kind="stable")
+    program = Program(
+        maximize=False,
+        costs=-bids.amounts / unit,
+        offset=0.0,
+        lower=np.zeros(size),
+        upper=np.full(size, np.inf),
+        integer=np.zeros(size, bool),
+        starts=np.searchsorted(rows[by_row], np.arange(len(limits) + 1)).astype(np.int32),
+        columns=(by_row % size).astype(np.int32),
+        coefficients=entries[by_row],
+        row_lower=np.full(len(limits), -np.inf),
+        row_upper=limits,
+        variable_names=(),
+        row_names=(),
+    )
+    best = run_highs(program, {"solver": "ipx"})
+    if best.values is None or best.row_prices is None:
+        raise Error("the linear program for the budgets failed; try bids of more even size")
+    prices = np.clip(-best.row_prices[: len(budgets)] * unit / units, 0, 1) + 0.0
+    return Plan(np.maximum(best.values, 0), prices)
 
 
 def prices_of_sample(rows: list[Row], budgets: list[float]) -> list[float]:
