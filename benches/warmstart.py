@@ -80,7 +80,8 @@ def cpu_timed(call: Callable[[], Any]) -> tuple[float, Any]:
 def cost(program: lp.Program, values: Any) -> float:
     """Less is better, and an answer that is missing or infeasible costs NaN."""
     feasible = values is not None and program.admits(values)
-    return program.minimizing().objective(values) if feasible else math.nan
+    sign = -1 if program.maximize else 1
+    return sign * program.objective(values) if feasible else math.nan
 
 
 def contest(learner: Learner, problem: Any, limit: float) -> dict[str, tuple[float, float]]:

@@ -40,6 +40,15 @@ def test_sense_ranges_and_offset_are_read(tmp_path, sense, best):
 
 
 @pytest.mark.parametrize(
+    "heading",
+    ["OBJSENSE MAXIMIZE", "objsense max", "OBJSENSE\n* note\n MAX", "OBJSENSE MAX\nOBJNAME profit"],
+)
+def test_the_sense_is_read_however_it_is_spelt(tmp_path, heading):
+    (tmp_path / "a.mps").write_text(RANGED.replace("OBJSENSE\n    MAX", heading), encoding="utf-8")
+    assert optimum(tmp_path / "a.mps") == 17
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("A.MPS", RANGED.encode()),
@@ -88,10 +97,15 @@ def test_either_pulp_may_have_written_the_file(tmp_path, cost):
         ("a.mps", RANGED.replace("x profit 2", "x profit nan"), "cannot read"),
         ("a.mps", RANGED.replace("x profit 2", "x profit 2,5"), "2,5"),
         ("a.mps", RANGED.replace(" UP BND x", " SC BND café"), "semi-continuous"),
+        ("a.mps", RANGED.replace("MAX", "MXA"), "must be MAX or MIN, not 'MXA'"),
+        ("a.mps", RANGED.replace("OBJSENSE", "OBJSENCE"), "OBJSENCE is not a section"),
+        ("a.mps", RANGED.replace("ROWS", "OBJNAME\n cost\nROWS"), "OBJNAME chooses 'cost'"),
+        ("a.mps", RANGED.replace("BND x", "BND y"), "'y', which is not under COLUMNS"),
+        ("a.lp", "max\n x\nst\n x + 1 <= 7\nend\n", "line 4: a constant on the left.*; move"),
         ("a.lp", "hello\n", "cannot read"),
         ("a.lp", "min\n x + [ x^2 ] / 2\nst\n x >= 1\nend\n", "quadratic"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_a_file_that_would_be_misread_is_refused(tmp_path, name, text, message):
     (tmp_path / name).write_text(text, encoding="utf-8")

@@ -37,12 +37,12 @@ def steady(past, chance=0.0, strategy=None):
     return Learner(strategy=strategy or Fix(), classifier=Steady(chance)).fit(past, validate=False)
 
 
-def three_items(room=50):
+def three_items(room=50, value_unit=1, weight_unit=1):
     """With room for 50 the relaxation takes a, b and 2/3 of c for 240; the optimum is 220."""
     problem = pulp.LpProblem("three", pulp.LpMaximize)
     x = [problem.add_variable(name, cat="Binary") for name in "abc"]
-    problem += pulp.lpDot([60, 100, 120], x)
-    problem += pulp.lpDot([10, 20, 30], x) <= room
+    problem += value_unit * pulp.lpDot([60, 100, 120], x)
+    problem += weight_unit * pulp.lpDot([10, 20, 30], x) <= weight_unit * room
     return problem
 
 
@@ -54,6 +54,25 @@ def test_the_proof_corrects_a_wrong_guess(past):
     assert solution.values == {"a": 0, "b": 1, "c": 1}
     assert {each.name: each.varValue for each in problem.variables()} == solution.values
     assert pulp.value(problem.objective) == 220
+
+
+@pytest.mark.parametrize(("value_unit", "weight_unit"), [(1e-9, 1), (1, 1e-8), (1e-9, 1e-11)])
+def test_small_units_change_no_answer(past, tmp_path, value_unit, weight_unit):
+    problem = three_items(50, value_unit, weight_unit)
+    problem.writeMPS(str(tmp_path / "small.mps"))
+    quick = steady(past).solve(problem, prove=False)
+    assert (quick.status, quick.gap) == ("heuristic", pytest.approx(60 / 160))
+    assert quick.bound / value_unit == pytest.approx(220)
+    for given in (problem, tmp_path / "small.mps"):
+        solution = Learner().solve(given)
+        assert solution.values == {"a": 0, "b": 1, "c": 1}
+        assert solution.objective / value_unit == pytest.approx(220)
+
+
+def test_an_absolute_gap_ends_the_search_but_is_still_reported(past):
+    learner = Learner(strategy=Fix(), classifier=Steady(0), options={"mip_abs_gap": 70.0})
+    solution = learner.fit(past, validate=False).solve(three_items())
+    assert (solution.objective, solution.gap) == pytest.approx((160, 60 / 160))
 
 
 def test_infeasible_fixings_are_released_by_stages(past):

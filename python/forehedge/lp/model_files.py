@@ -5,16 +5,16 @@ import os
 import re
 import tempfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 from forehedge.arguments import file_path
 from forehedge.errors import InputError
 from forehedge.lp.highs import held_program, silent_highs
-from forehedge.lp.program import Program, check_numbers
+from forehedge.lp.mps import as_written
+from forehedge.lp.program import LEAST_COEFFICIENT, Program, check_numbers
 
 # HiGHS only warns when it skips an entry, and a misspelt name would then change the model.
-_SKIPPED_ENTRY = re.compile(r"not defined|duplicate|same name", re.IGNORECASE)
+_SKIPPED_ENTRY = re.compile(r"not defined|duplicate|same name|is ignored", re.IGNORECASE)
 
 
 def read_program(path: str | os.PathLike[str]) -> Program:
@@ -29,9 +29,9 @@ def read_program(path: str | os.PathLike[str]) -> Program:
     try:
         program = _parse(text, suffix)
         check_numbers(program)
+        return as_written(program, text) if suffix == ".mps" else program
     except InputError as cause:
         raise InputError(f"cannot read {name}: {cause}") from cause
-    return _with_pulp_sense(program, text) if suffix == ".mps" else program
 
 
 def _text(name: str) -> str:
@@ -53,6 +53,7 @@ def _parse(text: str, suffix: str) -> Program:
     highs = silent_highs()
     highs.setOptionValue("log_to_console", False)
     highs.setOptionValue("output_flag", True)
+    highs.setOptionValue("small_matrix_value", LEAST_COEFFICIENT)
     log: list[str] = []
     highs.cbLogging.subscribe(lambda event: log.append(event.message))
     with tempfile.TemporaryDirectory() as folder:
@@ -65,8 +66,8 @@ def _parse(text: str, suffix: str) -> Program:
         if line.startswith("ERROR") or (line.startswith("WARNING") and _SKIPPED_ENTRY.search(line))
     ]
     if failed or faults:
-        fault = faults[0].partition(":")[2].strip() if faults else "it is not a model"
-        raise InputError(fault.replace(str(copy), "line").removesuffix(": ignored"))
+        fault = _in_one_line(faults[0]) if faults else "it is not a model"
+        raise InputError(fault.replace(str(copy), "the file"))
     if highs.getHessianNumNz():
         raise InputError("quadratic objectives are not supported")
     if not highs.getNumCol():
@@ -78,15 +79,11 @@ def _parse(text: str, suffix: str) -> Program:
     return held_program(highs, model.col_names_, row_names)
 
 
-def _with_pulp_sense(program: Program, text: str) -> Program:
-    """PuLP marks a maximising MPS file with a comment, which HiGHS does not read.
-
-    Under that comment PuLP 3 writes the costs as they are, and PuLP 4 negates them. Only their
-    exponents tell the two apart: `1.000000000000e+00` and `1.000000000000e0`.
-    """
-    marked = re.search(r"^\*SENSE:Maximize", text, re.MULTILINE | re.IGNORECASE)
-    if not marked or re.search(r"^OBJSENSE", text, re.MULTILINE | re.IGNORECASE):
-        return program
-    if re.search(r"\.\d{12}e(\d|-\d\b)", text, re.IGNORECASE):
-        return replace(program, maximize=True, costs=0 - program.costs, offset=0 - program.offset)
-    return replace(program, maximize=True)
+def _in_one_line(fault: str) -> str:
+    """HiGHS reports a fault in an LP file over several lines, with its place and advice."""
+    message = fault.partition(":")[2].strip().splitlines()[0].removesuffix(": ignored")
+    if place := re.search(r"--> .*:(\d+):\d+", fault):
+        message = f"line {place[1]}: {message}"
+    if advice := re.search(r"= help: (.*)", fault):
+        message = f"{message}; {advice[1]}"
+    return message

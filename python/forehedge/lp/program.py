@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from forehedge.errors import InputError
 
 # HiGHS's limits.
-_INFINITE, _LARGEST_COEFFICIENT = 1e20, 1e15
+_INFINITE, _LARGEST_COEFFICIENT, LEAST_COEFFICIENT = 1e20, 1e15, 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +55,6 @@ class Program:
             and (excess <= tolerance * np.maximum(1, np.abs(values))).all()
             and (np.abs(values - np.round(values))[self.integer] <= tolerance).all()
         )
-
-    def minimizing(self) -> "Program":
-        """The same program, with its objective negated if it maximises."""
-        if not self.maximize:
-            return self
-        return replace(self, maximize=False, costs=-self.costs, offset=-self.offset)
 
     def relaxed(self) -> "Program":
         return replace(self, integer=np.zeros_like(self.integer))

@@ -27,6 +27,7 @@ from forehedge.warmstart.search import Search, solver_gap
 from forehedge.warmstart.solution import Solution
 from forehedge.warmstart.strategies import Plain, Strategy
 from forehedge.warmstart.teaching import KnownSolution, Teacher, read_past, read_problem
+from forehedge.warmstart.units import restated
 from forehedge.warmstart.validation import LEAST_LESSONS, Validator
 
 # Training waits until this share of the lessons is new, and for a solve of whose time limit
@@ -135,13 +136,12 @@ class Learner:
         `prove=False` stops after the reduced problem. With `learn`, an optimum is remembered.
         """
         started = time.monotonic()
-        if not isinstance(prove, bool):
-            raise InputError(f"prove must be True or False, not {prove!r}")
+        prove, learn = flag("prove", prove), flag("learn", learn)
         gap = None if gap is None else real_number("gap", gap, 0, 1)
         deadline = started + limit_or_none("time_limit", time_limit)
         strategy, prove = self._plan(checked_strategy(strategy), prove, gap)
         original, variables = read_problem(problem)
-        program = original.minimizing()
+        program, factor = restated(original)
         predictor = None if strategy == Plain() else self._caught_up(deadline - time.monotonic())
 
         search = Search(program, self._options, gap)
@@ -155,20 +155,15 @@ class Learner:
         # After an overrun, the search may yet find another point.
         found = copy.copy(search)
         # Learning from unproven answers would let the predictor confirm its own mistakes.
-        if (
-            flag("learn", learn)
-            and relaxation
-            and found.values is not None
-            and found.status == "optimal"
-        ):
+        if learn and relaxation and found.values is not None and found.status == "optimal":
             self._memory.add(Lesson(program, relaxation, found.values))
         if variables is not None:
             write_values(problem, variables, found.values, found.status)
-        return _solution(original, found, time.monotonic() - started)
+        return _solution(program, factor, found, time.monotonic() - started)
 
     def predict(self, problem: Any) -> dict[str, tuple[int, float]]:
         """The guess and its confidence for each integer variable, for use with another solver."""
-        program = read_problem(problem)[0].minimizing()
+        program, _ = restated(read_problem(problem)[0])
         predictor = self._caught_up(math.inf)
         if predictor is None:
             raise InputError("the learner has no past problems to predict from; call fit first")
@@ -277,13 +272,14 @@ def _guess(
     return predictor.guess(program, describe(program, relaxation))
 
 
-def _solution(program: Program, search: Search, seconds: float) -> Solution:
-    sign, values = -1 if program.maximize else 1, search.values
+def _solution(program: Program, factor: float, search: Search, seconds: float) -> Solution:
+    """In the user's units. Adding 0 turns −0 into 0."""
+    values = search.values
     return Solution(
         search.status,
-        None if values is None else sign * search.objective + 0.0,
+        None if values is None else search.objective / factor + 0.0,
         {} if values is None else dict(zip(program.variable_names, values.tolist(), strict=True)),
-        sign * search.bound + 0.0,
+        search.bound / factor + 0.0,
         search.gap,
         search.strategy,
         search.fixed,

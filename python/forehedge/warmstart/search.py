@@ -30,6 +30,8 @@ LEAN_SETTINGS: Options = {
 }
 _LEAST_SHARE_HELD_FOR_LEAN = 1 / 3
 _NODES_FOR_A_START = 500
+# HiGHS's own absolute gap.
+_NEGLIGIBLE = 1e-6
 
 
 def solver_gap(options: Options) -> float:
@@ -44,7 +46,7 @@ class Search:
         self._program = program
         self._gap = solver_gap(options) if gap is None else gap
         self._optimal_gap = min(self._gap, solver_gap(options))
-        self._absolute_gap = float(options.get("mip_abs_gap", 1e-6))
+        self._absolute_gap = float(options.get("mip_abs_gap", _NEGLIGIBLE))
         self._lean = {name: value for name, value in LEAN_SETTINGS.items() if name not in options}
         self._status_if_open: Verdict = "time limit"
         self.values: Floats | None = None
@@ -75,7 +77,7 @@ class Search:
         if self.values is None:
             return math.inf
         distance = self.objective - self.bound
-        if distance <= self._absolute_gap:
+        if distance <= _NEGLIGIBLE:
             return 0.0
         return distance / abs(self.objective) if self.objective else math.inf
 
@@ -87,7 +89,7 @@ class Search:
 
     def _within(self, gap: float) -> bool:
         # Rounding must not undo a gap that HiGHS has only just closed.
-        return self.gap <= gap + 1e-12
+        return self.gap <= gap + 1e-12 or self.objective - self.bound <= self._absolute_gap
 
     def _solve_reduced(self, solver: Solver, guess: Guess) -> bool:
         """Loosen the restriction until it is feasible, and say whether that one was solved."""

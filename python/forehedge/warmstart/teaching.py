@@ -20,6 +20,7 @@ from forehedge.warmstart.running import Solver, in_threads
 from forehedge.warmstart.search import Search
 from forehedge.warmstart.solution import Solution
 from forehedge.warmstart.strategies import Plain
+from forehedge.warmstart.units import restated
 
 KnownSolution = Solution | Mapping[str, float] | None
 Past = tuple[Program, Floats | None]
@@ -37,7 +38,7 @@ def read_problem(problem: Any) -> tuple[Program, list[Any] | None]:
 
 
 def read_past(problems: Iterable[Any], solutions: Iterable[KnownSolution] | None) -> list[Past]:
-    """Each problem, minimising, with its solution if it has one."""
+    """Each problem, restated, with its solution if it has one."""
     for name, given in (("problems", problems), ("solutions", solutions)):
         if given is not None and (isinstance(given, str | Mapping) or not is_iterable(given)):
             raise InputError(f"{name} must be a list, not one {type(given).__name__}")
@@ -58,15 +59,16 @@ def read_past(problems: Iterable[Any], solutions: Iterable[KnownSolution] | None
 
 
 def _read(problem: Any, solution: KnownSolution) -> Past:
-    program, variables = read_problem(problem)
+    original, variables = read_problem(problem)
+    program, _ = restated(original)
     if isinstance(solution, Solution):
         solution = None if solution.objective is None else solution.values
     if solution is not None:
-        return program.minimizing(), _given_values(program, solution)
+        return program, _given_values(program, solution)
     values = None if variables is None else read_values(problem, variables)
     # Values that no longer fit are left over from before the problem was changed.
     fits = values is not None and program.admits(values, _TOLERANCE_FOR_GIVEN_VALUES)
-    return program.minimizing(), values if fits else None
+    return program, values if fits else None
 
 
 def _given_values(program: Program, solution: object) -> Floats:
