@@ -3,10 +3,12 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
 
 
 @contextmanager
@@ -22,6 +24,14 @@ def workers(count: int) -> Iterator[tuple[ThreadPoolExecutor, threading.Event]]:
         stop.set()
         # HiGHS can take seconds to notice, and the caller must not.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_background(work: Callable[[threading.Event], Answer]) -> Answer:
+    """The answer of `work`, which is given the event that Ctrl-C sets."""
+    with workers(1) as (pool, stop):
+        future = pool.submit(work, stop)
+        finishes(future)
+        return future.result()
 
 
 def finishes(future: Future[Any], deadline: float = math.inf) -> bool:

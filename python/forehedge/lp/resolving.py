@@ -9,19 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from forehedge.errors import InputError
+from forehedge.errors import Error, InputError
 from forehedge.lp.diagnosis import NoOptimumError, diagnosis
 from forehedge.lp.highs import held_program, load_highs
 from forehedge.lp.program import Program
 from forehedge.lp.pulp_models import to_pulp
-from forehedge.lp.running import run_interruptibly
+from forehedge.lp.running import Options, run_highs, run_interruptibly
 
 __all__ = ["NoOptimumError", "Optimum", "Resolver"]
 
 Floats = NDArray[np.float64]
 Columns = NDArray[np.int32]
 
-_MIP_GAP = 1e-7
+# A stage is nearly whole already, and these heuristics would take most of the time.
+_WHOLE_SETTINGS: Options = {
+    "mip_rel_gap": 1e-7,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 
 class Optimum(NamedTuple):
@@ -86,7 +93,10 @@ class Resolver:
             run_interruptibly(highs, lock=self._running)
             if highs.getModelStatus() != self._optimal:
                 raise diagnosis(self._current())
-        return _optimum(highs)
+        solution = highs.getSolution()
+        return Optimum(
+            highs.getObjectiveValue(), np.array(solution.col_value), np.array(solution.col_dual)
+        )
 
     def solve_whole(self, columns: Columns) -> Optimum:
         """Solve with `columns` restricted to whole numbers. Reduced costs then mean nothing."""
@@ -94,15 +104,12 @@ class Resolver:
         program.integer[columns] = True
         if self._solver is not None:
             return self._solve_with_pulp(program)
-        highs = load_highs(program)
-        highs.setOptionValue("mip_rel_gap", _MIP_GAP)
-        # A stage is nearly whole already, and these would take most of the time.
-        for heuristic in ("feasibility_jump", "rins", "rens", "root_reduced_cost"):
-            highs.setOptionValue(f"mip_heuristic_run_{heuristic}", False)
-        run_interruptibly(highs, integer=True)
-        if highs.getModelStatus() != self._optimal:
+        best = run_highs(program, _WHOLE_SETTINGS)
+        if best.status == "failed":
+            raise Error("HiGHS failed; try units that make the model's numbers closer in size")
+        if best.values is None:
             raise NoOptimumError("infeasible: the constraints allow no plan in whole numbers")
-        return _optimum(highs)
+        return Optimum(program.objective(best.values), best.values, np.zeros_like(best.values))
 
     def _current(self) -> Program:
         return held_program(self._highs, self._variable_names, self._row_names)
@@ -124,10 +131,3 @@ class Resolver:
         charged = np.bincount(program.columns, charges, len(values))
         reduced_costs = program.costs + (charged if program.maximize else -charged)
         return Optimum(program.objective(values), values, reduced_costs)
-
-
-def _optimum(highs: Any) -> Optimum:
-    solution = highs.getSolution()
-    return Optimum(
-        highs.getObjectiveValue(), np.array(solution.col_value), np.array(solution.col_dual)
-    )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forehedge.errors import InputError
-from forehedge.lp.background import finishes, workers
+from forehedge.lp.background import in_background
 from forehedge.lp.highs import load_highs, silent_highs
 from forehedge.lp.program import Program
 
@@ -43,9 +43,12 @@ def run_highs(
 ) -> Outcome:
     """Solve `program`, with the feasible point `start` as the one to beat.
 
-    `should_stop` is asked from time to time, and `on_point` then gets each better integer point.
-    Without `should_stop`, Ctrl-C ends the call.
+    `on_point` gets each better integer point. `should_stop` is asked from time to time. Without it
+    HiGHS runs on a thread of its own, and Ctrl-C ends the call.
     """
+    if should_stop is None:
+        alone = {"threads": 1, **options}
+        return in_background(lambda stop: run_highs(program, alone, start, stop.is_set, on_point))
     if not len(program.costs):
         # HiGHS calls such a model empty without looking at its rows.
         nothing = np.zeros(0)
@@ -55,25 +58,20 @@ def run_highs(
     _set_options(highs, options)
     if start is not None:
         highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
-    if should_stop is None:
-        run_interruptibly(highs, integer=bool(program.integer.any()))
-    else:
-        _run_watched(highs, should_stop, on_point)
+    _run_watched(highs, should_stop, on_point)
     if highs.getModelStatus().name != "kUnboundedOrInfeasible":
         return _outcome(highs, program)
     any_point = run_highs(replace(program, costs=0 * program.costs), options, None, should_stop)
     return Outcome("unbounded" if any_point.status == "optimal" else any_point.status)
 
 
-def run_interruptibly(
-    highs: Any, integer: bool = False, lock: AbstractContextManager[Any] | None = None
-) -> None:
-    """`highs.run()`, which Ctrl-C leaves at once. `integer` says that there is a search to make.
+def run_interruptibly(highs: Any, lock: AbstractContextManager[Any] | None = None) -> None:
+    """`highs.run()` on a linear program, which Ctrl-C leaves at once.
 
     HiGHS then winds down in the background, holding `lock`, and must not be touched meanwhile.
     """
-    quick = not integer and highs.getNumNz() < _FEW_NONZEROS
-    if quick or threading.get_ident() != threading.main_thread().ident:
+    # Only the main thread hears Ctrl-C.
+    if highs.getNumNz() < _FEW_NONZEROS or threading.get_ident() != threading.main_thread().ident:
         highs.run()
         return
 
@@ -85,10 +83,7 @@ def run_interruptibly(
                 _run_watched(highs, stop.is_set, None)
                 highs.setOptionValue("threads", 0)
 
-    with workers(1) as (pool, stop):
-        future = pool.submit(run, stop)
-        finishes(future)
-        future.result()
+    in_background(run)
 
 
 def check_options(options: Options) -> None:
