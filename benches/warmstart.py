@@ -44,8 +44,13 @@ class Result:
 
 
 def highs_values(program: lp.Program, limit: float = math.inf, **options: Any) -> Any:
-    """Straight from arrays, so that no rival pays for PuLP as we do."""
-    return lp.run_highs(program, {"threads": 1, "time_limit": limit, **options}).values
+    """Straight from arrays, so that no rival pays for PuLP, threads or callbacks as we do."""
+    highs = lp.load_highs(program)
+    for name, value in {"threads": 1, "time_limit": limit, **options}.items():
+        highs.setOptionValue(name, value)
+    highs.run()
+    solution = highs.getSolution()
+    return np.array(solution.col_value) if solution.value_valid else None
 
 
 def solve_with_fixed(program: lp.Program, fixed: Any, values: Any, limit: float = math.inf) -> Any:
@@ -178,6 +183,8 @@ def knapsack_scores(seed: int) -> dict[str, tuple[float, ...]]:
             solve = partial(learner.solve, problem, False, strategy=strategy, learn=False)
             seconds, answer = cpu_timed(solve)
             runs[method].append((1 - answer.objective / best, answer.fixed, cold / seconds))
+        seconds, answer = cpu_timed(partial(learner.solve, problem, learn=False))
+        runs["prove=True"].append((1 - answer.objective / best, answer.fixed, cold / seconds))
         seconds, values = cpu_timed(partial(fix_by_reduced_cost, program, 12))
         gap = 1 - program.objective(values) / best
         runs["12 largest reduced costs"].append((gap, 12, cold / seconds))
@@ -190,7 +197,7 @@ def knapsack_scores(seed: int) -> dict[str, tuple[float, ...]]:
 
 
 def knapsack_table() -> None:
-    seeds = [knapsack_scores(seed) for seed in range(200, 210)]
+    seeds = [knapsack_scores(seed) for seed in range(300, 312)]
     print_header(["mean (range)", "optimal", "mean gap", "fixed", "speed-up", "on target"])
     for method in seeds[0]:
         columns = np.array([scores[method] for scores in seeds]).T

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forehedge.reference import warmstart as reference
-from forehedge.warmstart import Fix, FixTop, Learner, Start, TrustRegion, examples
+from forehedge.warmstart import Fix, FixTop, Lean, Learner, Start, TrustRegion, examples
 
 
 class Liar:
@@ -63,7 +63,15 @@ def past():
     return problems, [Learner().solve(problem) for problem in problems]
 
 
-STRATEGIES = [Fix(0.9), Fix(0), FixTop(2), FixTop(share=0.8), TrustRegion(0.9, 1), Start(0.9)]
+STRATEGIES = [
+    Fix(0.9),
+    Fix(0),
+    FixTop(2),
+    FixTop(share=0.8),
+    TrustRegion(0.9, 1),
+    Start(0.9),
+    Lean(),
+]
 
 
 @settings(max_examples=150)

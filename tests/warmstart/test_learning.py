@@ -1,5 +1,7 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pulp
@@ -9,7 +11,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 import forehedge as fh
-from forehedge.warmstart import Fix, FixTop, Learner, Plain, examples, lessons, teaching
+from forehedge.warmstart import (
+    Fix,
+    FixTop,
+    Lean,
+    Learner,
+    Plain,
+    examples,
+    lessons,
+    teaching,
+    validation,
+)
 from forehedge.warmstart.logistic import Logistic
 
 
@@ -122,6 +134,53 @@ def test_where_learning_does_not_help_it_says_so(monkeypatch):
     assert "Learning does not help" in repr(learner)
     solution = learner.solve(today, prove=False)
     assert (solution.optimal, solution.strategy, solution.fixed) == (True, Plain(), 0)
+
+
+def trials_take(monkeypatch, quick, proof, lean):
+    """Makes each trial of validation last a set time, against plain solves of 10 s."""
+    plain_solves_take(monkeypatch, 10.0)
+
+    class Clock(threading.local):
+        now = 0.0
+
+    clock = Clock()
+
+    class Timed(validation.Search):
+        def run(self, solver, strategy, guess, prove):
+            clock.now += lean if strategy == Lean() else proof if prove else quick
+            super().run(solver, strategy, guess, prove)
+
+    monkeypatch.setattr(validation, "Search", Timed)
+    monkeypatch.setattr(validation, "time", SimpleNamespace(thread_time=lambda: clock.now))
+
+
+@pytest.mark.parametrize(
+    ("quick", "proof", "lean", "strategies"),
+    [
+        (1, 5, 20, (Fix(0.7), Fix(0.7))),
+        (1, 5, 4.5, (Fix(0.7), Fix(0.7))),
+        (1, 5, 2, (Fix(0.7), Lean())),
+        (1, 20, 20, (Fix(0.7), Plain())),
+        (3, 5, 2, (Plain(), Lean())),
+    ],
+)
+def test_the_fastest_proof_is_chosen_and_replaces_a_slower_heuristic(
+    knapsacks, monkeypatch, quick, proof, lean, strategies
+):
+    trials_take(monkeypatch, quick, proof, lean)
+    chosen = Learner(1).fit(knapsacks[:6]).validation
+    assert (chosen.strategy, chosen.proof_strategy) == strategies
+
+
+def test_lean_settings_are_used_and_reported_where_only_they_help(knapsacks, monkeypatch, tmp_path):
+    trials_take(monkeypatch, quick=20, proof=20, lean=2)
+    Learner().fit(knapsacks[:6]).save(tmp_path / "lean.npz")
+    learner = Learner.load(tmp_path / "lean.npz")
+    assert (learner.validation.helps, learner.validation.speedup) == (False, pytest.approx(5))
+    assert "does not help here, so problems are solved with lean settings" in repr(learner)
+    solution = learner.solve(examples.knapsack(7, seed=3)[6], prove=False)
+    assert (solution.optimal, solution.strategy) == (True, Lean())
+    assert solution.objective == pulp.value(knapsacks[6].objective)
 
 
 def test_update_validates_what_solves_have_added(monkeypatch):

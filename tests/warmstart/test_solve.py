@@ -122,6 +122,12 @@ def test_a_past_solution_is_recalled_only_while_it_is_feasible(past):
     assert learner.solve(three_items(room=49.99999), prove=False).objective == 0
 
 
+def test_past_solutions_too_good_to_be_feasible_do_not_crowd_out_the_rest(past):
+    roomy = [three_items(room) for room in range(60, 72)]
+    learner = steady([*past, three_items(), *roomy], 1.0)
+    assert learner.solve(three_items(room=51), prove=False).objective == 220
+
+
 def test_infeasible_and_unbounded_are_statuses(past):
     problem = three_items()
     steady(past).solve(problem)

@@ -8,11 +8,12 @@ from forehedge.warmstart import examples
 from forehedge.warmstart.learner import Learner
 from forehedge.warmstart.report import Trial, Validation
 from forehedge.warmstart.solution import Solution
-from forehedge.warmstart.strategies import Fix, FixTop, Plain, Start, Strategy, TrustRegion
+from forehedge.warmstart.strategies import Fix, FixTop, Lean, Plain, Start, Strategy, TrustRegion
 
 __all__ = [
     "Fix",
     "FixTop",
+    "Lean",
     "Learner",
     "Plain",
     "Solution",

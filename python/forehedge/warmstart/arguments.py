@@ -18,7 +18,8 @@ def checked_strategy(strategy: Strategy | None) -> Strategy | None:
     if strategy is None or isinstance(strategy, Strategy):
         return strategy
     raise InputError(
-        f"strategy must be Fix(), FixTop(k), TrustRegion(), Start() or Plain(), not {strategy!r}"
+        "strategy must be Fix(), FixTop(k), TrustRegion(), Start(), Lean() or Plain(), "
+        f"not {strategy!r}"
     )
 
 

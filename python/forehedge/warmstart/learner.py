@@ -25,7 +25,7 @@ from forehedge.warmstart.report import Validation
 from forehedge.warmstart.running import Solver, in_thread
 from forehedge.warmstart.search import Search, solver_gap
 from forehedge.warmstart.solution import Solution
-from forehedge.warmstart.strategies import Plain, Strategy
+from forehedge.warmstart.strategies import Learned, Plain, Strategy
 from forehedge.warmstart.teaching import KnownSolution, Teacher, read_past, read_problem
 from forehedge.warmstart.units import restated
 from forehedge.warmstart.validation import LEAST_LESSONS, Validator
@@ -142,7 +142,8 @@ class Learner:
         strategy, prove = self._plan(checked_strategy(strategy), prove, gap)
         original, variables = read_problem(problem)
         program, factor = restated(original)
-        predictor = None if strategy == Plain() else self._caught_up(deadline - time.monotonic())
+        learned = isinstance(strategy, Learned)
+        predictor = self._caught_up(deadline - time.monotonic()) if learned else None
 
         search = Search(program, self._options, gap)
 

@@ -110,15 +110,23 @@ class Recall:
     """Past solutions, filed by the names of their variables."""
 
     def __init__(self, lessons: Sequence[Lesson]) -> None:
-        self._solutions: dict[tuple[str, ...], list[Floats]] = {}
+        filed: dict[tuple[str, ...], list[Floats]] = {}
         for lesson in lessons:
-            names = tuple(lesson.program.variable_names)
-            self._solutions.setdefault(names, []).append(lesson.values)
+            filed.setdefault(tuple(lesson.program.variable_names), []).append(lesson.values)
+        self._solutions = {names: np.array(solutions) for names, solutions in filed.items()}
 
-    def best_for(self, program: Program) -> Floats | None:
-        """The cheapest past solution that is feasible today, if one of the cheapest few is."""
-        solutions = self._solutions.get(tuple(program.variable_names), [])
-        cheapest = np.argsort([program.costs @ values for values in solutions], kind="stable")
-        tried = (solutions[index] for index in cheapest[:_MOST_RECALLED])
+    def best_for(self, program: Program, bound: float) -> Floats | None:
+        """The cheapest past solution that is feasible today, if one of the cheapest few is.
+
+        Those that cost less than today's `bound` cannot be, and do not count among the few.
+        """
+        solutions = self._solutions.get(tuple(program.variable_names))
+        if solutions is None:
+            return None
+        # Unlike a matrix product, this wakes no BLAS threads.
+        objectives = np.einsum("ij,j->i", solutions, program.costs) + program.offset
+        cheapest = np.argsort(objectives, kind="stable")
+        possible = cheapest[objectives[cheapest] >= bound - 1e-6 * (1 + abs(bound))]
+        tried = (solutions[index] for index in possible[:_MOST_RECALLED])
         # No solver checks this point again, so it gets no tolerance beyond rounding.
         return next((values for values in tried if program.admits(values, 1e-12)), None)

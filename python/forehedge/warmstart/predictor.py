@@ -69,7 +69,7 @@ class Predictor:
             profile,
             profile.anchors + flipped * profile.sides,
             np.where(flipped, leaves, 1 - leaves),
-            self._recall.best_for(program),
+            self._recall.best_for(program, profile.bound),
         )
 
     def _fit_for_strangers(self) -> Chances:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from forehedge.display import Display, Displayed
-from forehedge.warmstart.strategies import Plain, Strategy
+from forehedge.warmstart.strategies import Lean, Learned, Plain, Strategy
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Validation(Displayed):
     """
 
     strategy: Strategy = field(default_factory=Plain)
-    """For `prove=False` and for a `gap` wider than the solver's."""
+    """For `prove=False` and for a `gap` wider than the solver's. `Plain` defers to the proof's."""
     proof_strategy: Strategy = field(default_factory=Plain)
     """For `prove=True`."""
     trials: Sequence[Trial] = ()
@@ -41,7 +41,7 @@ class Validation(Displayed):
     @property
     def helps(self) -> bool:
         """Whether any solve makes use of the past."""
-        return not (self.strategy == self.proof_strategy == Plain())
+        return isinstance(self.strategy, Learned) or isinstance(self.proof_strategy, Learned)
 
     @property
     def speedup(self) -> float | None:
@@ -84,14 +84,16 @@ class Validation(Displayed):
             for trial in self.trials
         ]
         columns = ("strategy", "proof", "verdict", "problems", "speed-up", "mean loss", "worst")
-        notes = [*(self._plans() if self.helps else ()), *self.notes]
+        plain = self.strategy == self.proof_strategy == Plain()
+        notes = [*(() if plain else self._plans()), *self.notes]
         return Display(self._title(), columns if rows else (), rows, notes, label_columns=3)
 
     def _title(self) -> str:
         if self.helps:
             return "Warm starts, by cross-validation" if self.trials else "Warm starts, unvalidated"
         finding = "Learning does not help here" if self.trials else "Nothing is validated"
-        return f"{finding}, so problems are solved plainly"
+        manner = "with lean settings" if self.proof_strategy == Lean() else "plainly"
+        return f"{finding}, so problems are solved {manner}"
 
     def _plans(self) -> list[str]:
         def plan(strategy: Strategy, speedup: float | None) -> str:

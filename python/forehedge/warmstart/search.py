@@ -15,17 +15,19 @@ from forehedge.lp import Options, Outcome, Program, Verdict
 from forehedge.warmstart.features import Floats
 from forehedge.warmstart.predictor import Guess
 from forehedge.warmstart.running import Solver
-from forehedge.warmstart.strategies import Plain, Restriction, Start, Strategy
+from forehedge.warmstart.strategies import Lean, Learned, Plain, Restriction, Start, Strategy
 
-# HiGHS spends most of a plain solve looking for good points and choosing branches with care.
-# Neither pays in a small problem, or once a good point is known. Restarts still do.
+# HiGHS spends most of a plain solve looking for good points, choosing branches with care and
+# tending a pool of cuts. Little of that pays in a small problem, or once a good point is known.
 LEAN_SETTINGS: Options = {
     "mip_heuristic_effort": 0.0,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_rens": False,
     "mip_heuristic_run_rins": False,
     "mip_heuristic_run_root_reduced_cost": False,
+    "mip_find_analytic_centre": False,
     "mip_allow_cut_separation_at_nodes": False,
+    "mip_pool_soft_limit": 1,
     "mip_pscost_minreliable": 0,
 }
 _LEAST_SHARE_HELD_FOR_LEAN = 1 / 3
@@ -57,13 +59,19 @@ class Search:
         self.released = False
 
     def run(self, solver: Solver, strategy: Strategy, guess: Guess | None, prove: bool) -> None:
-        if guess is None:
+        if isinstance(strategy, Lean):
+            self.strategy = strategy
+            self._solve_whole(solver, self._program, self._lean)
+        elif isinstance(strategy, Plain) or guess is None:
             self._solve_whole(solver, self._program, {})
-            return
+        else:
+            self._follow(solver, strategy, guess, prove)
+
+    def _follow(self, solver: Solver, strategy: Learned, guess: Guess, prove: bool) -> None:
         self.strategy, self.bound = strategy, guess.profile.bound
         self._offer(guess.recalled)
         # A reduced problem that is hard may also be infeasible, so the whole keeps half the time.
-        solved = self._solve_reduced(solver.first_half(), guess)
+        solved = self._solve_reduced(solver.first_half(), strategy, guess)
         trusted = solved and not isinstance(strategy, Start)
         if trusted and not prove:
             self._status_if_open = "heuristic"
@@ -91,14 +99,14 @@ class Search:
         # Rounding must not undo a gap that HiGHS has only just closed.
         return self.gap <= gap + 1e-12 or self.objective - self.bound <= self._absolute_gap
 
-    def _solve_reduced(self, solver: Solver, guess: Guess) -> bool:
+    def _solve_reduced(self, solver: Solver, strategy: Learned, guess: Guess) -> bool:
         """Loosen the restriction until it is feasible, and say whether that one was solved."""
-        for restriction in self.strategy.restrictions(guess):
+        for restriction in strategy.restrictions(guess):
             self.fixed = len(restriction.held)
             program = restriction.applied_to(self._program)
             small = self.fixed >= _LEAST_SHARE_HELD_FOR_LEAN * len(guess.values)
             settings = {**(self._lean if small else {}), "mip_rel_gap": self._optimal_gap}
-            if isinstance(self.strategy, Start):
+            if isinstance(strategy, Start):
                 settings["mip_max_nodes"] = _NODES_FOR_A_START
             start = self.values if self.values is not None and program.admits(self.values) else None
             outcome = solver.run(program, settings, start, self._offer)

@@ -1,4 +1,4 @@
-"""Ways to use a guess. Each gives restrictions of the problem, from the tightest to the loosest."""
+"""Ways to solve. Those that use a guess give restrictions of the problem, the tightest first."""
 
 import math
 from collections.abc import Iterator
@@ -44,8 +44,10 @@ class Restriction:
 class Plain:
     """Solve the whole problem, with no use of the past."""
 
-    def restrictions(self, guess: Guess) -> Iterator[Restriction]:
-        return iter(())
+
+@dataclass(frozen=True)
+class Lean:
+    """As `Plain`, but without the heuristics and other efforts of HiGHS that often do not pay."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ class TrustRegion(_Confident):
             flips *= 4
 
 
-Strategy = Plain | Fix | FixTop | TrustRegion | Start
+Learned = Fix | FixTop | TrustRegion | Start
+Strategy = Plain | Lean | Learned
 
 
 def _releasing(guess: Guess, count: int) -> Iterator[Restriction]:

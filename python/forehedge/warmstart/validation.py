@@ -17,7 +17,16 @@ from forehedge.warmstart.predictor import Classifier, Guess, Predictor
 from forehedge.warmstart.report import Trial, Validation
 from forehedge.warmstart.running import Solver, in_threads
 from forehedge.warmstart.search import Search
-from forehedge.warmstart.strategies import Fix, FixTop, Plain, Start, Strategy, TrustRegion
+from forehedge.warmstart.strategies import (
+    Fix,
+    FixTop,
+    Lean,
+    Learned,
+    Plain,
+    Start,
+    Strategy,
+    TrustRegion,
+)
 from forehedge.warmstart.teaching import LEAST_TIMED, Teacher
 
 LEAST_LESSONS = LEAST_TIMED
@@ -29,7 +38,10 @@ _LADDERS: Sequence[Sequence[Strategy]] = (
 _FOLDS = 5
 # A strategy must beat its rival by this factor, or timing noise would do the choosing.
 _MARGIN = 1.2
-_CLEARLY_SLOWER = 0.9
+# A difference of less than this a solve changes with the load on the machine, and decides nothing.
+_NEGLIGIBLE_SECONDS = 0.005
+# A trial is given up once it takes this many times what it is allowed.
+_CLEARLY_SLOWER = 1.33
 _NEGLIGIBLE_SHARE = 0.2
 _LOSSY, _SLOW, _GOOD, _CHOSEN = "loses too much", "too slow", "good", "chosen"
 
@@ -43,6 +55,24 @@ class _Case:
     guess_seconds: float
     plain_seconds: float
     """The typical time if this problem has not been timed."""
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What a trial says about a strategy."""
+
+    strategy: Strategy
+    verdict: str
+    loss: float
+    """The mean plus its standard error."""
+    seconds: list[float]
+    """For each case that was tried."""
+
+    def beaten_within(self) -> list[float]:
+        return [each / _MARGIN for each in self.seconds]
+
+    def matched_within(self) -> list[float]:
+        return [each * _MARGIN + _NEGLIGIBLE_SECONDS for each in self.seconds]
 
 
 class Validator:
@@ -68,11 +98,19 @@ class Validator:
         self._cases = self._guessed(chosen[: _count(20, typical, 30)], lessons, classifier, typical)
         timed = [case for case in self._cases if case.lesson.plain_seconds is not None]
         self._provable = 2 * sum(case.lesson.cut_short for case in timed) < len(timed)
-        self._proof_cases = timed[: _count(5, typical, LEAST_TIMED)]
+        self._proof_cases = timed[: _count(10, typical, LEAST_TIMED)]
 
     def choose(self) -> Validation:
-        strategy = self._fastest_within_loss()
-        proof_strategy = self._fastest_proof(strategy)
+        quick = self._fastest_within_loss()
+        strategy = quick.strategy
+        if self._provable:
+            proof = self._fastest_proof(strategy)
+            proof_strategy = proof.strategy
+            if _ratio(quick.seconds, [each + _NEGLIGIBLE_SECONDS for each in proof.seconds]) > 1:
+                strategy = Plain()
+        else:
+            # Such solves end at their time limit, where only the quality of the point counts.
+            proof_strategy = Plain() if strategy == Plain() else Start()
         chosen = {(strategy, False), (proof_strategy, True)}
         trials = [
             replace(trial, verdict=_CHOSEN) if (trial.strategy, trial.prove) in chosen else trial
@@ -82,9 +120,9 @@ class Validator:
 
     def measure(self, strategy: Strategy) -> Validation:
         """Report on a strategy that the user has chosen."""
-        self._try(strategy, self._cases, prove=False, rival=None)
+        self._try(strategy, self._cases, prove=False, allowed=None)
         if self._provable:
-            self._try(strategy, self._proof_cases, prove=True, rival=None)
+            self._try(strategy, self._proof_cases, prove=True, allowed=None)
         return Validation(strategy, strategy, self._trials, self._notes())
 
     def _notes(self) -> list[str]:
@@ -95,52 +133,52 @@ class Validator:
         )
         return [note] if cut_short else []
 
-    def _fastest_within_loss(self) -> Strategy:
-        best: Strategy = Plain()
+    def _fastest_within_loss(self) -> _Run:
+        best = _plain_run(self._cases)
         safer: Sequence[Strategy] = ()
-        rival = [case.plain_seconds for case in self._cases]
         for ladder in _LADDERS:
             for rung, strategy in enumerate(ladder):
-                verdict, seconds = self._try(strategy, self._cases, False, rival)
-                if verdict == _GOOD:
-                    best, safer, rival = strategy, ladder[rung + 1 :], seconds
-                if verdict != _LOSSY:
+                run = self._try(strategy, self._cases, False, best.beaten_within())
+                if run.verdict == _GOOD:
+                    best, safer = run, ladder[rung + 1 :]
+                if run.verdict != _LOSSY:
                     break
-        # Accepted loss is not worth spending on a gain within the margin, or on a millisecond.
-        # A trial must beat its rival by the margin, so the allowance carries it twice.
-        nearly_as_fast = [(seconds * _MARGIN + 0.001) * _MARGIN for seconds in rival]
+        # Accepted loss is not worth spending on a negligible gain.
+        allowed = best.matched_within()
         for strategy in safer:
-            if self._loss_of(best) <= _NEGLIGIBLE_SHARE * self._loss:
+            if best.loss <= _NEGLIGIBLE_SHARE * self._loss:
                 break
-            if self._try(strategy, self._cases, False, nearly_as_fast)[0] != _GOOD:
+            run = self._try(strategy, self._cases, False, allowed)
+            if run.verdict != _GOOD or run.loss >= best.loss:
                 break
-            best = strategy
+            best = run
         return best
 
-    def _loss_of(self, strategy: Strategy) -> float:
-        return next(trial.loss for trial in self._trials if trial.strategy == strategy)
-
-    def _fastest_proof(self, quick: Strategy) -> Strategy:
-        if not self._provable:
-            # Such solves end at their time limit, where only the quality of the point counts.
-            return Plain() if quick == Plain() else Start()
-        rival = [case.plain_seconds for case in self._proof_cases]
-        for strategy in (Fix(0.95) if quick == Plain() else quick, Start()):
-            if self._try(strategy, self._proof_cases, True, rival)[0] == _GOOD:
-                return strategy
-        return Plain()
+    def _fastest_proof(self, quick: Strategy) -> _Run:
+        best = _plain_run(self._proof_cases)
+        for strategy in (Fix(0.95) if quick == Plain() else quick, Lean(), Start()):
+            # A start keeps HiGHS's own settings, so it wins only where the lean ones fail.
+            if strategy != Start() or best.strategy == Plain():
+                run = self._try(strategy, self._proof_cases, True, best.beaten_within())
+                best = run if run.verdict == _GOOD else best
+        return best
 
     def _try(
-        self, strategy: Strategy, cases: Sequence[_Case], prove: bool, rival: list[float] | None
-    ) -> tuple[str, list[float]]:
-        """Record a trial, and give its verdict and times. Without a rival it runs to the end."""
+        self, strategy: Strategy, cases: Sequence[_Case], prove: bool, allowed: list[float] | None
+    ) -> _Run:
+        """Record a trial, which is too slow if it typically takes more than is `allowed` a case.
+
+        Without such times it runs to the end.
+        """
 
         def solve(case: _Case, solver: Solver) -> tuple[float, float]:
             started = time.thread_time()
             solver = solver.within(self._teacher.time_limit, 0.1 + 3 * case.plain_seconds)
             search = Search(case.lesson.program, solver.options)
             search.run(solver, strategy, case.guess, prove)
-            seconds = case.guess_seconds + time.thread_time() - started
+            seconds = time.thread_time() - started
+            if isinstance(strategy, Learned):
+                seconds += case.guess_seconds
             return seconds, 1.0 if search.values is None else case.lesson.loss(search.values)
 
         seconds: list[float] = []
@@ -151,30 +189,28 @@ class Validator:
                 seconds.append(took)
                 losses.append(lost)
                 self._progress.update(0)
-                if rival and (verdict := self._early_verdict(seconds, losses, rival, prove)):
+                if allowed and (verdict := self._early_verdict(seconds, losses, allowed, prove)):
                     break
         trial = _summary(strategy, prove, cases, seconds, losses)
-        verdict = verdict or self._verdict(trial, _ratio(rival, seconds) if rival else math.inf)
+        loss = trial.loss + trial.loss_error
+        if verdict is None:
+            slow = trial.speedup < _MARGIN or (allowed and _ratio(seconds, allowed) > 1)
+            verdict = _SLOW if slow else _LOSSY if not prove and loss > self._loss else _GOOD
         self._trials.append(replace(trial, verdict=verdict))
-        return verdict, seconds
+        return _Run(strategy, verdict, loss, seconds)
 
     def _early_verdict(
-        self, seconds: list[float], losses: list[float], rival: list[float], prove: bool
+        self, seconds: list[float], losses: list[float], allowed: list[float], prove: bool
     ) -> str | None:
         # Proofs cost the most to try, so they get the fewest chances.
-        if len(seconds) < max(3 if prove else LEAST_TIMED, len(rival) // 6):
+        if len(seconds) < max(3 if prove else LEAST_TIMED, len(allowed) // 6):
             return None
-        ratio = _ratio(rival, seconds)
+        slowness = _ratio(seconds, allowed)
         mean, error = _mean_and_error(losses)
-        if not prove and (sum(losses) > self._loss * len(rival) or mean - error > self._loss):
+        if not prove and (sum(losses) > self._loss * len(allowed) or mean - error > self._loss):
             # The safer rungs of a slow strategy would be slower still.
-            return _SLOW if ratio < _MARGIN else _LOSSY
-        return _SLOW if ratio < _CLEARLY_SLOWER else None
-
-    def _verdict(self, trial: Trial, over_rival: float) -> str:
-        if min(trial.speedup, over_rival) < _MARGIN:
-            return _SLOW
-        return _LOSSY if not trial.prove and trial.loss + trial.loss_error > self._loss else _GOOD
+            return _SLOW if slowness > 1 else _LOSSY
+        return _SLOW if slowness > _CLEARLY_SLOWER else None
 
     def _guessed(
         self,
@@ -205,6 +241,10 @@ class Validator:
         return [case_of[lesson] for lesson in chosen]
 
 
+def _plain_run(cases: Sequence[_Case]) -> _Run:
+    return _Run(Plain(), _GOOD, 0.0, [case.plain_seconds for case in cases])
+
+
 def _count(seconds: float, typical: float, least: int) -> int:
     """How many problems take about `seconds` to solve plainly."""
     return max(least, min(200, int(seconds / typical)))
@@ -223,10 +263,10 @@ def _summary(
     return Trial(strategy, prove, len(losses), _ratio(plain, seconds), mean, error, max(losses))
 
 
-def _ratio(theirs: list[float], ours: list[float]) -> float:
-    """The geometric mean of their time over ours, on the cases that both have."""
-    shared = min(len(theirs), len(ours))
-    return _typical(theirs[:shared]) / _typical(ours[:shared])
+def _ratio(above: list[float], below: list[float]) -> float:
+    """The geometric mean of one time over the other, on the cases that both have."""
+    shared = min(len(above), len(below))
+    return _typical(above[:shared]) / _typical(below[:shared])
 
 
 def _typical(seconds: list[float]) -> float:
