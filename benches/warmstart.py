@@ -1,6 +1,6 @@
 """Warm starts beside a cold HiGHS solve and three shortcuts that learn nothing, in CPU time.
 
-Arguments pick the tables: "knapsack", or names from FAMILIES. All of them take most of an hour.
+Arguments pick the tables: "knapsack", or names from FAMILIES. All of them take about half an hour.
 """
 
 import math
@@ -31,7 +31,7 @@ FAMILIES = {
     "facility_location": (examples.facility_location, math.inf),
     "unit_commitment": (examples.unit_commitment, math.inf),
     "small_set_cover": (partial(examples.set_cover, elements=125, sets=250), math.inf),
-    "set_cover": (examples.set_cover, 20.0),
+    "set_cover": (examples.set_cover, 10.0),
 }
 
 

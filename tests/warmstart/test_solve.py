@@ -8,7 +8,7 @@ import pytest
 
 import forehedge as fh
 from forehedge import lp
-from forehedge.warmstart import Fix, FixTop, Learner, Plain, Start, TrustRegion, examples
+from forehedge.warmstart import Fix, FixTop, Lean, Learner, Plain, Start, TrustRegion, examples
 from processes import output_after_ctrl_c, start_python
 
 
@@ -67,6 +67,31 @@ def test_small_units_change_no_answer(past, tmp_path, value_unit, weight_unit):
         solution = Learner().solve(given)
         assert solution.values == {"a": 0, "b": 1, "c": 1}
         assert solution.objective / value_unit == pytest.approx(220)
+
+
+def depots(big_m):
+    """Shipping 10 costs 80 + 20 from the first depot, and more from any other."""
+    problem = pulp.LpProblem("depots")
+    opened = [problem.add_variable(f"open_{at}", cat="Binary") for at in range(4)]
+    shipped = [problem.add_variable(f"ship_{at}", 0) for at in range(4)]
+    problem += pulp.lpDot([80, 95, 70, 60], opened) + pulp.lpDot([2, 1, 4, 5], shipped)
+    problem += pulp.lpSum(shipped) >= 10
+    for amount, is_open in zip(shipped, opened, strict=True):
+        problem += amount <= big_m * is_open
+    return problem
+
+
+@pytest.mark.parametrize("strategy", [Plain(), Lean(), Fix()], ids=repr)
+@pytest.mark.parametrize("big_m", [1e7, 1e9])
+def test_nothing_slips_through_a_big_m(past, strategy, big_m):
+    solution = steady(past, strategy=strategy).solve(depots(big_m))
+    assert (solution.optimal, solution.objective) == (True, pytest.approx(100))
+    assert solution.values["open_0"] == 1
+
+
+def test_a_big_m_beyond_any_tolerance_is_named():
+    with pytest.raises(fh.InputError, match=r"'open_1' off a whole number by 1e-12.*big M"):
+        Learner().solve(depots(1e13))
 
 
 def test_an_absolute_gap_ends_the_search_but_is_still_reported(past):
@@ -242,6 +267,11 @@ def test_a_solution_prints_and_pickles(past):
     solution = steady(past).solve(three_items(), prove=False)
     assert repr(solution).startswith("Heuristic: objective 160, proven within 37.50%")
     assert pickle.loads(pickle.dumps(solution)) == solution
+
+
+def test_a_learner_can_be_sent_to_another_process(past):
+    learner = Learner(strategy=Fix()).fit(past, validate=False)
+    assert pickle.loads(pickle.dumps(learner)).predict(past[0]) == learner.predict(past[0])
 
 
 @pytest.mark.parametrize(

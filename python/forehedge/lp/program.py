@@ -56,6 +56,16 @@ class Program:
             and (np.abs(values - np.round(values))[self.integer] <= tolerance).all()
         )
 
+    def rounded(self, values: NDArray[np.float64]) -> NDArray[np.float64] | None:
+        """A solver's point with whole integers, or None if it depends on their being inexact."""
+        # Adding 0 turns −0 into 0.
+        whole = np.where(self.integer, values.round(), values) + 0.0
+        moves, objective = whole - values, self.objective(values)
+        if abs(self.objective(whole) - objective) > 1e-6 * max(1, abs(objective)):
+            return None
+        harmless = (np.abs(self.coefficients * moves[self.columns]) < 1e-7).all()
+        return whole if harmless or self.admits(whole) else None
+
     def relaxed(self) -> "Program":
         return replace(self, integer=np.zeros_like(self.integer))
 

@@ -18,6 +18,7 @@ from forehedge.lp.program import Program
 Options = Mapping[str, bool | int | float | str]
 
 _STOPS = {"kTimeLimit", "kInterrupt", "kIterationLimit", "kSolutionLimit", "kObjectiveTarget"}
+_STRICT: Options = {"mip_feasibility_tolerance": 1e-9}
 # A linear program with fewer nonzeros than this is solved before anyone could miss Ctrl-C.
 _FEW_NONZEROS = 5000
 
@@ -43,12 +44,38 @@ def run_highs(
 ) -> Outcome:
     """Solve `program`, with the feasible point `start` as the one to beat.
 
-    `on_point` gets each better integer point. `should_stop` is asked from time to time. Without it
-    HiGHS runs on a thread of its own, and Ctrl-C ends the call.
+    Points are whole where they should be, and `on_point` gets each better one. `should_stop` is
+    asked from time to time. Without it HiGHS runs on a thread of its own, and Ctrl-C ends the call.
     """
     if should_stop is None:
         alone = {"threads": 1, **options}
         return in_background(lambda stop: run_highs(program, alone, start, stop.is_set, on_point))
+
+    def offer(values: NDArray[np.float64]) -> None:
+        if on_point and (whole := program.rounded(values)) is not None:
+            on_point(whole)
+
+    # HiGHS takes 1e-6 for 0, so under x ≤ 1e7 y it can have 10 of x without paying for y.
+    for tried in (options, {**options, **_STRICT}):
+        outcome = _run_once(program, tried, start, should_stop, offer if on_point else None)
+        if outcome.values is None:
+            return outcome
+        if (whole := program.rounded(outcome.values)) is not None:
+            return replace(outcome, values=whole)
+        fractions = np.abs(outcome.values - outcome.values.round()) * program.integer
+    raise InputError(
+        f"HiGHS gains by leaving {program.variable_names[fractions.argmax()]!r} off a whole "
+        f"number by {fractions.max():.0e}; make its largest coefficient (a big M) smaller"
+    )
+
+
+def _run_once(
+    program: Program,
+    options: Options,
+    start: NDArray[np.float64] | None,
+    should_stop: Callable[[], bool],
+    on_point: Callable[[NDArray[np.float64]], None] | None,
+) -> Outcome:
     if not len(program.costs):
         # HiGHS calls such a model empty without looking at its rows.
         nothing = np.zeros(0)

@@ -11,6 +11,7 @@ from forehedge.warmstart.strategies import Strategy
 # These end a search early or change what it solves, so its result would prove nothing.
 _FORBIDDEN_OPTIONS = re.compile(
     r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation|solver"
+    r"|user_(objective|bound)_scale"
 )
 
 

@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -98,10 +99,14 @@ class Predictor:
         if labels.all() or not labels.any():
             # Many classifiers refuse a single class. This is Laplace's rule of succession.
             chance = (labels.sum() + 1) / (len(labels) + 2)
-            return lambda rows: np.full(len(rows), chance)
+            return partial(_constant_chances, chance)
         fitted = copy.deepcopy(self._classifier)
         fitted.fit(features, labels.astype(np.intp))
-        return lambda rows: _chances(fitted, rows)
+        return partial(_chances, fitted)
+
+
+def _constant_chances(chance: float, rows: Floats) -> Floats:
+    return np.full(len(rows), chance)
 
 
 def _chances(classifier: Classifier, rows: Floats) -> Floats:

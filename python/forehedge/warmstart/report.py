@@ -89,7 +89,8 @@ class Validation(Displayed):
         return Display(self._title(), columns if rows else (), rows, notes, label_columns=3)
 
     def _title(self) -> str:
-        if self.helps:
+        # Only the user chooses `Lean` for `prove=False`.
+        if self.helps or self.strategy == Lean():
             return "Warm starts, by cross-validation" if self.trials else "Warm starts, unvalidated"
         finding = "Learning does not help here" if self.trials else "Nothing is validated"
         manner = "with lean settings" if self.proof_strategy == Lean() else "plainly"

@@ -32,6 +32,7 @@ LEAN_SETTINGS: Options = {
 }
 _LEAST_SHARE_HELD_FOR_LEAN = 1 / 3
 _NODES_FOR_A_START = 500
+
 # HiGHS's own absolute gap.
 _NEGLIGIBLE = 1e-6
 
@@ -153,9 +154,6 @@ class Search:
     def _offer(self, values: Floats | None) -> None:
         if values is None:
             return
-        # Rounding any further could break a constraint with a large coefficient.
-        whole = np.round(values)
-        values = np.where(self._program.integer & (abs(values - whole) < 1e-9), whole, values) + 0.0
         objective = self._program.objective(values)
         if objective < self.objective:
             self.values, self.objective = values, objective
