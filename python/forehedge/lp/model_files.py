@@ -81,7 +81,7 @@ def _parse(text: str, suffix: str) -> Program:
 
 def _in_one_line(fault: str) -> str:
     """HiGHS reports a fault in an LP file over several lines, with its place and advice."""
-    message = fault.partition(":")[2].strip().splitlines()[0].removesuffix(": ignored")
+    message = fault.partition(":")[2].strip().partition("\n")[0].removesuffix(": ignored")
     if place := re.search(r"--> .*:(\d+):\d+", fault):
         message = f"line {place[1]}: {message}"
     if advice := re.search(r"= help: (.*)", fault):

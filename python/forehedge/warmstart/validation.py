@@ -38,7 +38,7 @@ _LADDERS: Sequence[Sequence[Strategy]] = (
 _FOLDS = 5
 # A strategy must beat its rival by this factor, or timing noise would do the choosing.
 _MARGIN = 1.2
-# A difference of less than this a solve changes with the load on the machine, and decides nothing.
+# Smaller differences in a solve's time come and go with the load on the machine.
 _NEGLIGIBLE_SECONDS = 0.005
 # A trial is given up once it takes this many times what it is allowed.
 _CLEARLY_SLOWER = 1.33
@@ -106,6 +106,7 @@ class Validator:
         if self._provable:
             proof = self._fastest_proof(strategy)
             proof_strategy = proof.strategy
+            # A proof that is the faster leaves nothing to gain by accepting a loss.
             if _ratio(quick.seconds, [each + _NEGLIGIBLE_SECONDS for each in proof.seconds]) > 1:
                 strategy = Plain()
         else:
@@ -195,7 +196,8 @@ class Validator:
         loss = trial.loss + trial.loss_error
         if verdict is None:
             slow = trial.speedup < _MARGIN or (allowed and _ratio(seconds, allowed) > 1)
-            verdict = _SLOW if slow else _LOSSY if not prove and loss > self._loss else _GOOD
+            lossy = not prove and loss > self._loss
+            verdict = _SLOW if slow else _LOSSY if lossy else _GOOD
         self._trials.append(replace(trial, verdict=verdict))
         return _Run(strategy, verdict, loss, seconds)
 
