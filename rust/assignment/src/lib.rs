@@ -7,12 +7,13 @@
 
 mod batch;
 mod checks;
+mod guess;
 mod incremental;
 mod large;
 mod matching;
-mod monge;
+mod methods;
 pub mod network;
-mod ranking;
+mod next_best;
 mod roomy;
 mod rows;
 mod search;
@@ -28,7 +29,7 @@ mod wide;
 pub use batch::{Batch, Optima};
 pub use incremental::Incremental;
 pub use matching::Matching;
-pub use ranking::cheapest_matchings;
+pub use next_best::cheapest_matchings;
 pub use rows::{Row, SparseRows};
 pub use search::Crowded;
 pub use solution::Solution;
