@@ -152,3 +152,16 @@ def test_other_pulp_solvers_give_the_same_bound(name):
     assert policy.bound == pytest.approx(25_000 / 3)
     plan = policy.decide({"reservoir": 200}, parameters={"inflow": 0})
     assert plan["hydro"] + plan["thermal"] == pytest.approx(150)
+
+
+def test_an_order_does_not_slip_through_a_big_m():
+    stage = pulp.LpProblem("shop", pulp.LpMinimize)
+    before, after = stage.add_variable("before"), stage.add_variable("after", 0)
+    bought, orders = stage.add_variable("bought", 0), stage.add_variable("orders", 0, 1, "Integer")
+    stage += 100 * orders + bought + after
+    stage += after == before + bought - 5
+    stage += bought <= 1e7 * orders
+    model = adp.LinearModel(stage, 3)
+    model.state("stock", before=before, after=after)
+    policy = adp.train(model, 5, values=adp.Cuts(relax=True), seed=0)
+    assert dict(policy.decide({"stock": 0}, period=2)) == {"bought": 5, "orders": 1}

@@ -118,3 +118,67 @@ def test_a_ceiling_counts_every_way_that_a_unit_can_earn():
     model.move("depot", "shop", cost=3, takes=2)
     model.serve("van", "trips", reward=1, becomes="van")
     assert model.form.ceilings.tolist() == [10, 13, np.inf, 13]
+
+
+def scaled_shop(amount, money=1):
+    model = adp.ResourceModel(10, whole=False)
+    model.resource("goods", stock=12 * amount)
+    model.demand("sales", adp.Poisson(5) * amount)
+    model.serve("goods", "sales", reward=8 * money)
+    model.hold("goods", cost=0.5 * money)
+    model.buy("goods", cost=4 * money, takes=2)
+    return model
+
+
+def earnings(model, **options):
+    policy = adp.train(model, 60, seed=0, **options)
+    return fh.simulate(model, {"adp": policy}, 30, seed=0, hindsight=False)["adp"].mean
+
+
+@pytest.mark.parametrize(
+    ("amount", "money", "solver"),
+    [
+        (1e-9, 1, None),
+        (1e10, 1, None),
+        (1, 1e-9, None),
+        (1e-4, 2e-4, "highs"),
+        (5e8, 2e-4, "highs"),
+        (1e-4, 1e9, "highs"),
+        (5e8, 1e3, "highs"),
+    ],
+)
+def test_units_do_not_matter(amount, money, solver):
+    usual = earnings(scaled_shop(1), solver=solver)
+    scaled = earnings(scaled_shop(amount, money), solver=solver)
+    assert scaled / amount / money == pytest.approx(usual, rel=0.03)
+
+
+@pytest.mark.parametrize(("amount", "money"), [(1e-7, 1), (1e10, 1), (1, 1e-8)])
+def test_linear_programs_refuse_units_that_would_mislead_the_solver(amount, money):
+    with pytest.raises(fh.LimitError, match="in another unit"):
+        earnings(scaled_shop(amount, money), solver="highs")
+
+
+@pytest.mark.parametrize(("states", "factor"), [(13, None), (40, None), (2, 1.0)])
+def test_any_markov_parameter_gets_values_of_its_own(states, factor):
+    stay = 0.95 * np.eye(states) + 0.05 / states
+    chain = adp.Markov(np.linspace(2, 30, states), stay, 2)
+    model = adp.ResourceModel(20)
+    model.resource("goods")
+    rate = model.parameter("rate", chain if factor is None else chain * factor)
+    model.demand("sales", adp.Poisson(rate))
+    model.serve("goods", "sales", reward=8)
+    model.hold("goods", cost=1.5)
+    model.buy("goods", cost=4)
+    policy = adp.train(model, seed=0)
+    for rate, least, most in ((2, 0, 8), (30, 22, 40)):
+        plan = policy.decide({}, {}, 8, parameters={"rate": rate})
+        assert least <= sum(plan.values()) <= most
+
+
+def test_rare_fractions_are_not_whole():
+    model = adp.ResourceModel(5, whole=True)
+    model.resource("goods", supply=adp.Discrete([3, 2.5], [0.97, 0.03]))
+    model.hold("goods")
+    with pytest.raises(fh.InputError, match=r"one is 2\.5"):
+        adp.train(model, seed=0)

@@ -249,3 +249,29 @@ except KeyboardInterrupt:
     print("stopped")
 """)
     assert output_after_ctrl_c(child, 0.5) == "stopped\n"
+
+
+def test_transport_loses_no_unit_among_large_amounts():
+    with pytest.raises(InfeasibleError):
+        transport([[1, np.inf], [3, np.inf]], [2 * 10**15, 1], [2 * 10**15, 1])
+    plan = transport([[1, 1000], [3, 1000]], [2 * 10**15, 1], [2 * 10**15, 1])
+    assert plan.flow[:, 1].sum() == 1
+
+
+def test_transport_takes_an_endless_source_and_limits_on_some_pairs():
+    costs = {"mill": {"x": 5, "y": 1}, "mine": {"x": 9, "y": 7}}
+    plan = transport(costs, [np.inf, np.inf], [3, 6], limit={"mill": {"y": 4}})
+    assert plan.flow.toarray().tolist() == [[3, 4], [0, 2]]
+    assert plan.row_prices.tolist() == [0, 0]
+
+
+def test_coordinates_are_paired_by_name():
+    places = pd.DataFrame({"lat": [0, 50], "lon": [100, 7]})
+    assert assign_points(places, places[["lon", "lat"]].rename(columns=str.title)).total == 0
+    with pytest.raises(fh.InputError, match="same names"):
+        assign_points(places, places.set_axis(["lon", "height"], axis=1))
+
+
+def test_a_batch_keeps_labels():
+    frame = pd.DataFrame([[1, 2], [1, 5]], ["a", "b"], ["x", "y"])
+    assert fh.assignment.assign_batch([[[1]], frame])[1].pairs == [("a", "y"), ("b", "x")]

@@ -227,3 +227,19 @@ def test_the_second_best_avoids_some_pair_of_the_best():
         for row, col in best.pairs
     ]
     assert second.total == pytest.approx(min(fh.assign(each).total for each in without))
+
+
+@settings(max_examples=25)
+@given(SEEDS, st.sampled_from([None, 1.5]))
+def test_points_that_crowd_on_few_places(seed, unmatched):
+    rng = np.random.default_rng(seed)
+    xs = rng.integers(0, 3, (rng.integers(500, 560), 2))
+    ys = rng.normal(0, 2, (rng.choice([len(xs), 500, 600]), 2)).round(rng.choice([0, 9]))
+    xs, ys = (xs, ys) if rng.random() < 0.5 else (ys, xs)
+    assert_certified(cdist(xs, ys), assign_points(xs, ys, unmatched=unmatched), unmatched=unmatched)
+
+
+def test_couriers_at_one_depot_take_the_nearest_customers():
+    customers = np.random.default_rng(0).random((30_000, 2))
+    nearest = np.sort(np.hypot(*customers.T))[:20_000]
+    assert assign_points(np.zeros((20_000, 2)), customers).total == pytest.approx(nearest.sum())

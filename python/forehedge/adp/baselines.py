@@ -10,7 +10,7 @@ import numpy as np
 
 from forehedge._core import adp as core
 from forehedge.adp.randomness.draws import Floats
-from forehedge.adp.randomness.series import ANY
+from forehedge.adp.randomness.ranges import ANY
 from forehedge.adp.resources.deciders import Decider, LinearDecider, NetworkDecider
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.linear_planner import LinearPlanner

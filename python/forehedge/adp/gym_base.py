@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from forehedge.adp.randomness.draws import Batch, Floats
-from forehedge.adp.randomness.series import MAX_SIZE
+from forehedge.adp.randomness.ranges import MAX_SIZE
 from forehedge.arguments import seed_or_fresh
 
 Observation = tuple[Floats, dict[str, Any]]

@@ -69,14 +69,8 @@ def train(
         policy = settings.values.policy(model.copy(), settings)
     else:
         resume = _instance("resume", resume, TrainedPolicy)
-        if (
-            values
-            or stepsize
-            or explore
-            or double_pass
-            or solver
-            or seed not in (None, resume.seed)
-        ):
+        changes = values, stepsize, explore, double_pass, solver
+        if any(change is not None for change in changes) or seed not in (None, resume.seed):
             raise InputError("a resumed policy keeps its settings and its seed; leave them out")
         if model.shape() != resume.model.shape():
             raise InputError(f"the policy was trained on {resume.model!r}, which has another shape")

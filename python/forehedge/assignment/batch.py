@@ -9,24 +9,31 @@ from numpy.typing import NDArray
 from forehedge._core import assignment as core
 from forehedge.arguments import flag, is_iterable, number_array, real_number, whole_number
 from forehedge.assignment.costs import as_floats, readable, with_unmatched
-from forehedge.assignment.results import Assignment, infeasible
+from forehedge.assignment.results import Assignment, Names, infeasible
 from forehedge.errors import InputError
 from forehedge.matrices import as_matrix
+
+_Labels = Sequence[tuple[Names, Names]]
 
 
 class Batch(Sequence[Assignment]):
     """The optima of a batch. Indexing gives one problem's `Assignment`."""
 
     def __init__(
-        self, fields: Sequence[NDArray[Any]], shapes: NDArray[np.uintp], maximize: bool
+        self,
+        fields: Sequence[NDArray[Any]],
+        shapes: NDArray[np.uintp],
+        maximize: bool,
+        labels: _Labels,
     ) -> None:
-        self.totals: NDArray[Any] = fields[0]
+        totals, self._col_of_row, numbers = fields
+        self.totals: NDArray[Any] = totals
         """Each problem's total."""
-        self._col_of_row, rows = fields[1], len(fields[1])
-        self._paid, self._row_prices, self._col_prices = np.split(fields[2], [rows, 2 * rows])
+        rows = len(self._col_of_row)
+        self._paid, self._row_prices, self._col_prices = np.split(numbers, [rows, 2 * rows])
         self._shapes = shapes.astype(np.intp)
         self._ends = self._shapes.cumsum(axis=0)
-        self._maximize = maximize
+        self._maximize, self._labels = maximize, labels
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -52,6 +59,7 @@ class Batch(Sequence[Assignment]):
         shape, ends = self._shapes[index].tolist(), self._ends[index]
         its_rows, its_cols = (slice(end - size, end) for size, end in zip(shape, ends, strict=True))
         rows = np.flatnonzero(self._col_of_row[its_rows] >= 0)
+        row_labels, col_labels = self._labels[index] if self._labels else (None, None)
         return Assignment(
             rows,
             self._col_of_row[its_rows][rows].astype(np.intp),
@@ -61,6 +69,8 @@ class Batch(Sequence[Assignment]):
             self._col_prices[its_cols],
             shape=(shape[0], shape[1]),
             maximize=self._maximize,
+            row_labels=row_labels,
+            col_labels=col_labels,
         )
 
 
@@ -80,38 +90,40 @@ def assign_batch(
     >>> assign_batch([[[1, 2], [3, 1]], [[5, 4, 6]]]).totals
     array([2, 4])
     """
-    entries, shapes = _flattened(stack)
+    maximize = flag("maximize", maximize)
+    entries, shapes, labels = _flattened(stack)
     if unmatched is not None:
         real_number("unmatched", unmatched)
         entries, leaving = with_unmatched(entries, number_array("unmatched", unmatched))
         unmatched = leaving.item()
     threads = None if threads is None else whole_number("threads", threads, 1)
     try:
-        fields = core.assign_batch(entries, shapes, flag("maximize", maximize), unmatched, threads)
+        fields = core.assign_batch(entries, shapes, maximize, unmatched, threads)
     except core.NoFullMatching as crowded:
         cure = f"this is problem {crowded.args[3]}; pass unmatched= to let rows be left out"
         raise infeasible(crowded, None, None, cure) from None
-    return Batch(fields, shapes, flag("maximize", maximize))
+    return Batch(fields, shapes, maximize, labels)
 
 
-def _flattened(stack: Any) -> tuple[NDArray[Any], NDArray[np.uintp]]:
+def _flattened(stack: Any) -> tuple[NDArray[Any], NDArray[np.uintp], _Labels]:
     if type(stack) is np.ndarray and stack.ndim == 3:
         shapes = np.tile(np.array(stack.shape[1:], np.uintp), (len(stack), 1))
-        return readable(number_array("stack", stack).ravel()), shapes
+        return readable(number_array("stack", stack).ravel()), shapes, []
     if not is_iterable(stack):
         raise InputError(f"stack must be a 3-D array or a list of matrices, not {stack!r:.40}")
-    matrices = [_dense(f"problem {index}", matrix) for index, matrix in enumerate(stack)]
+    given = [as_matrix(f"problem {index}", matrix) for index, matrix in enumerate(stack)]
+    matrices = [_dense(f"problem {index}", matrix.values) for index, matrix in enumerate(given)]
     if any(matrix.dtype.kind == "f" for matrix in matrices):
         matrices = [
             m if m.dtype.kind == "f" else as_floats(m, "some problems hold floats")
             for m in matrices
         ]
     entries = np.concatenate([matrix.ravel() for matrix in matrices]) if matrices else np.zeros(0)
-    return entries, np.array([matrix.shape for matrix in matrices], np.uintp).reshape(-1, 2)
+    shapes = np.array([matrix.shape for matrix in matrices], np.uintp).reshape(-1, 2)
+    return entries, shapes, [(matrix.rows, matrix.cols) for matrix in given]
 
 
-def _dense(name: str, matrix: Any) -> NDArray[Any]:
-    values = as_matrix(name, matrix).values
+def _dense(name: str, values: Any) -> NDArray[Any]:
     if not isinstance(values, np.ndarray):
         raise InputError(
             f"{name} is sparse; a batch takes dense matrices, with inf to forbid a pair"

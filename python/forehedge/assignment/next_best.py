@@ -29,6 +29,7 @@ def k_best(costs: Any, k: int, maximize: bool = False) -> list[Matching]:
     >>> [matching.total for matching in k_best([[1, 2], [3, 5]], 3)]
     [5, 6]
     """
+    maximize = flag("maximize", maximize)
     matrix = as_matrix("costs", costs)
     k, shape = whole_number("k", k), matrix.values.shape
     if shape[0] * shape[1] > MAX_SIZE**2:
@@ -59,12 +60,12 @@ def k_best(costs: Any, k: int, maximize: bool = False) -> list[Matching]:
                 paid,
                 sum(paid.tolist()),
                 shape=shape,
-                maximize=flag("maximize", maximize),
+                maximize=maximize,
                 row_labels=matrix.rows,
                 col_labels=matrix.cols,
             )
         )
-    return sorted(found, key=lambda matching: matching.total, reverse=flag("maximize", maximize))
+    return sorted(found, key=lambda matching: matching.total, reverse=maximize)
 
 
 def _minimised(values: Any, maximize: bool) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from forehedge.assignment.results import Names, amount, listed, named
 from forehedge.display import Display, Displayed
 from forehedge.errors import InfeasibleError, InputError
 from forehedge.extras import data_frame
+from forehedge.labels import Labels
 from forehedge.matrices import Matrix, as_matrix
 
 if TYPE_CHECKING:
@@ -92,7 +93,8 @@ def transport(
     costs
         The cost of one unit on each pair, in any form that `assign` takes.
     supply, demand
-        For each row, and for each column: one number for all, a list, or a dict.
+        For each row, and for each column: one number for all, a list, or a dict. On one side, `inf`
+        stands for as much as is wanted.
     limit
         The most that may go along a pair: one number for all, or a table like `costs`, in which
         `inf` or an absent entry is no limit.
@@ -103,18 +105,16 @@ def transport(
     >>> plan.total, plan.flow.tolist()
     (14, [[5, 0], [1, 3]])
     """
+    maximize = flag("maximize", maximize)
     matrix = as_matrix("costs", costs)
     height, width = matrix.values.shape
-    supply = _amounts("supply", by_label("supply", supply, matrix.rows, height, "row"), MAX_AMOUNT)
-    demand = _amounts(
-        "demand", by_label("demand", demand, matrix.cols, width, "column"), MAX_AMOUNT
-    )
+    supply = by_label("supply", supply, matrix.rows, height, "row")
+    demand = by_label("demand", demand, matrix.cols, width, "column")
+    supply, demand = _side("supply", supply, demand), _side("demand", demand, supply)
     limits, limit_values = _limits(limit, matrix)
     entries = for_core(matrix.values)
     try:
-        rows, cols, moved, *prices = core.transport(
-            entries, supply, demand, limits, flag("maximize", maximize)
-        )
+        rows, cols, moved, *prices = core.transport(entries, supply, demand, limits, maximize)
     except core.NoFullMatching as short:
         raise _shortfall(short, matrix) from None
 
@@ -134,11 +134,21 @@ def transport(
         amounts,
         row_prices,
         col_prices,
-        flag("maximize", maximize),
+        maximize,
         is_sparse,
         matrix.rows,
         matrix.cols,
     )
+
+
+def _side(name: str, amounts: NDArray[Any], others: NDArray[Any]) -> NDArray[np.float64]:
+    """An infinite amount becomes more than the other side can take."""
+    if np.isposinf(amounts).any():
+        if np.isposinf(others).any():
+            raise InputError("only one of supply and demand may be infinite")
+        plenty = 1 + np.ceil(np.clip(np.nan_to_num(others), 0, MAX_AMOUNT).sum())
+        amounts = np.where(np.isposinf(amounts), plenty, amounts)
+    return _amounts(name, amounts, MAX_AMOUNT)
 
 
 def _amounts(name: str, values: NDArray[Any], most: float) -> NDArray[np.float64]:
@@ -155,13 +165,33 @@ def _limits(limit: Any, costs: Matrix) -> tuple[float | _Costs, NDArray[np.float
     if limit is None or isinstance(limit, int | float | np.number):
         value = _amounts("limit", np.array(limit_or_none("limit", limit)), math.inf)
         return float(value), value
-    table = as_matrix("limit", limit)
-    for given, expected in ((table.rows, costs.rows), (table.cols, costs.cols)):
-        if given is not None and expected is not None and list(given) != list(expected):
-            raise InputError("limit must have the same labels as the costs, in the same order")
-    entries, structure = for_core(table.values)
+    entries, structure = for_core(_aligned(as_matrix("limit", limit), costs))
     values = _amounts("limit", entries, math.inf)
     return (values, structure), values
+
+
+def _aligned(limits: Matrix, costs: Matrix) -> Any:
+    """The limits, with the rows and columns that they name in the places of the costs' own."""
+    sides = (limits.rows, costs.rows, "row"), (limits.cols, costs.cols, "column")
+    if all(
+        given is None or known is None or list(given) == list(known) for given, known, _ in sides
+    ):
+        return limits.values
+    from scipy.sparse import coo_array
+
+    if isinstance(limits.values, np.ndarray):
+        places = np.indices(limits.values.shape).reshape(2, -1)
+        entries = limits.values.ravel()
+    else:
+        listed = limits.values.tocoo()
+        places, entries = np.array(listed.coords), listed.data
+    for side, (given, known, noun) in enumerate(sides):
+        if given is not None and known is not None:
+            Labels(given, noun)
+            places[side] = np.take(Labels(known, noun).positions(given), places[side])
+        elif limits.values.shape[side] != costs.values.shape[side]:
+            raise InputError(f"limit needs one {noun} for each of the costs'")
+    return coo_array((entries, tuple(places)), shape=costs.values.shape).tocsr()
 
 
 def _shortfall(short: Exception, costs: Matrix) -> InfeasibleError:

@@ -16,8 +16,6 @@ from forehedge.lp.program import Program
 from forehedge.lp.pulp_models import to_pulp
 from forehedge.lp.running import Options, run_highs, run_interruptibly
 
-__all__ = ["NoOptimumError", "Optimum", "Resolver"]
-
 Floats = NDArray[np.float64]
 Columns = NDArray[np.int32]
 

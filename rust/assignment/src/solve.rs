@@ -203,7 +203,8 @@ impl Workspace {
         methods::solve(matrix, factor, task, &mut self.small, stop)
     }
 
-    /// Matches two sets of points at least total distance. Leaves the optimum in `floats`.
+    /// Matches two sets of points, with coordinates within ±1e100, at least total distance.
+    /// Leaves the optimum in `floats`.
     pub fn solve_points(
         &mut self,
         rows: Points,
@@ -222,15 +223,6 @@ impl Workspace {
                     && costs.iter().all(|&cost| is_usable(cost))),
             "unmatched needs one finite cost for each point"
         );
-        for (name, points) in [("xs", rows), ("ys", cols)] {
-            if let Some(at) = points.coordinates.iter().position(|x| x.is_nan() || x.abs() > 1e100)
-            {
-                let (point, value) = (at / points.dimensions, points.coordinates[at]);
-                return Err(Error::Input(format!(
-                    "{name}, point {point}: a coordinate is {value:e}; it must be within ±1e100"
-                )));
-            }
-        }
         let transposed = rows.count() > cols.count() && unmatched.is_none();
         let (rows, cols) = if transposed { (cols, rows) } else { (rows, cols) };
         let mut source = PointSource::new(rows, cols, metric);

@@ -16,6 +16,7 @@ use crate::sources::{Candidate, DenseSource, Entry, Market, Source, SparseSource
 /// Pairs added to a row in one round, beyond its share of the columns.
 const PAIRS_A_ROUND: usize = 7;
 const PENALTY_RISES_BY: f64 = 16.0;
+const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 
 /// The most that may go along each pair.
 #[derive(Clone, Copy)]
@@ -29,6 +30,22 @@ pub struct Amounts<'a> {
     pub supply: &'a [f64],
     pub demand: &'a [f64],
     pub limits: Limits<'a>,
+}
+
+impl Amounts<'_> {
+    /// Whether every flow will be a whole number that a float holds exactly.
+    fn are_exact(&self) -> bool {
+        let is_whole = |amount: f64| amount == amount.floor();
+        let has_whole_limits = match self.limits {
+            Limits::Same(limit) => is_whole(limit),
+            Limits::Each(limits) => (0..limits.shape().0)
+                .all(|row| limits.entries_of(row).all(|(_, limit)| is_whole(limit))),
+        };
+        let is_exact = |side: &[f64]| {
+            side.iter().all(|&amount| is_whole(amount)) && side.iter().sum::<f64>() <= LARGEST_EXACT
+        };
+        has_whole_limits && is_exact(self.supply) && is_exact(self.demand)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -140,7 +157,10 @@ impl<'a> Solver<'a> {
     fn run(&mut self, stop: &Stop) -> Result<std::result::Result<(), Shortfall>> {
         let (n_rows, n_cols) = self.source.shape();
         let moved: f64 = self.penalised.iter().map(|&node| self.network.arcs()[node].flow).sum();
-        let rounding = (n_rows + n_cols) as f64 * f64::EPSILON * moved;
+        let rounding = match self.amounts.are_exact() {
+            true => 0.0,
+            false => (n_rows + n_cols) as f64 * f64::EPSILON * moved,
+        };
         loop {
             self.network.optimise(stop)?;
             if n_cols > 0 && self.add_pairs(stop)? {

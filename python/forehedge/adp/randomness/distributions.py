@@ -15,6 +15,7 @@ import numpy as np
 from forehedge._core import adp as core
 from forehedge.adp.randomness.draws import Draws, Floats, Integers
 from forehedge.adp.randomness.quantities import Amount, Fixed, Quantity, as_quantity
+from forehedge.adp.randomness.ranges import Range
 from forehedge.arguments import float_vector, number_array, real_number
 from forehedge.errors import InputError
 
@@ -34,12 +35,7 @@ class _Family(Quantity):
                 self._check(name, part.number, part.number)
 
     def _check(self, name: str, lowest: float, highest: float) -> None:
-        least, most = self._limits[name]
-        if not least <= lowest <= highest <= most:
-            raise InputError(
-                f"the {name} of a {type(self).__name__} must be from {least:g} to {most:g}, "
-                f"not {highest if lowest >= least else lowest:g}"
-            )
+        Range(*self._limits[name]).check(f"the {name} of a {type(self).__name__}", lowest, highest)
 
     def _settings(self, draws: Draws) -> list[Floats]:
         settings = [part.sample(draws) for part in self.parts]
@@ -126,6 +122,8 @@ class Uniform(_Family):
 
     def sample(self, draws: Draws) -> Floats:
         low, high = self._settings(draws)
+        if (low > high).any():
+            raise InputError("the low of a Uniform must not be above its high")
         return low + (high - low) * draws.uniforms()
 
 
@@ -134,6 +132,8 @@ class Discrete(Quantity):
 
     def __init__(self, values: Any, probabilities: Any = None) -> None:
         if isinstance(values, Mapping):
+            if probabilities is not None:
+                raise InputError("give probabilities in the dict or beside a list, not both")
             values, probabilities = list(values), list(values.values())
         self._values = _values(values)
         count = len(self._values)

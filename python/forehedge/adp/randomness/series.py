@@ -6,39 +6,24 @@ slots −1, −2, …, so `full(row)[slot]` finds either kind.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from forehedge.adp.randomness.draws import Batch, Draws, EvenDraws, Floats, Horizon
 from forehedge.adp.randomness.quantities import Fixed, Parameter, Quantity
+from forehedge.adp.randomness.ranges import ANY, COUNT, LIMIT, Range
 from forehedge.adp.randomness.sources import Column, History
 from forehedge.arguments import real_number
 from forehedge.errors import InputError, LimitError
 from forehedge.labels import Labels
 
-MAX_SIZE = 1e12
 MAX_PATH_NUMBERS = 1 << 28
 _BATCH_NUMBERS = 1 << 23
 _PATHS_FOR_MEANS = 256
-
-
-class Range(NamedTuple):
-    least: float
-    most: float
-
-    def check(self, name: str, lowest: float, highest: float) -> None:
-        if not self.least <= lowest <= highest <= self.most:
-            wrong = highest if lowest >= self.least else lowest
-            raise InputError(f"{name} must be from {self.least:g} to {self.most:g}, not {wrong:g}")
-
-
-ANY, COUNT, LIMIT = Range(-MAX_SIZE, MAX_SIZE), Range(0, MAX_SIZE), Range(0, math.inf)
-BOUND = Range(-math.inf, math.inf)
+_SAMPLED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -127,6 +112,13 @@ class Series:
             table[:, :, slot] = line.values(draws)
         self._check(table.min(axis=(0, 1)), table.max(axis=(0, 1)))
         return table
+
+    @cached_property
+    def sample(self) -> Floats:
+        """The rows of a few training paths, to show what values occur."""
+        paths = range(max(16, _SAMPLED_ROWS // self.horizon.periods))
+        batch = Batch.of(0, next(self.batches(paths, len(paths))), is_training=True)
+        return np.concatenate(self.paths(batch))
 
     @cached_property
     def means(self) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from forehedge.adp.randomness.draws import Floats
-from forehedge.adp.randomness.series import ANY
+from forehedge.adp.randomness.ranges import ANY
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.levels import By
 from forehedge.adp.resources.slope_policy import Fit, SlopePolicy

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from forehedge._core import adp as core
-from forehedge.adp.randomness.draws import Batch, Floats
+from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.resources.form import Basics, Change, Form
 from forehedge.adp.resources.names import InTransit
 from forehedge.adp.resources.numbering import Numbered
@@ -108,8 +108,8 @@ def _sizes(model: Numbered, whole: bool | None, form: Form) -> tuple[Floats, boo
     sizes[:on_hand] = np.where(is_full & (room > 0), room, sizes[:on_hand])
 
     counts = [*form.supplies, *form.amounts, *capacities, *{it.most for it in model.decisions}]
-    sample = form.series.full(form.series.paths(Batch.of(0, range(1), is_training=True))[0])
-    amounts = np.concatenate([sample[:, counts].ravel(), form.start])
+    varying = form.series.sample[:, [slot for slot in counts if slot >= 0]]
+    amounts = np.concatenate([varying.ravel(), peak[[it for it in counts if it < 0]], form.start])
     fractions = amounts[amounts != np.floor(amounts)]
     if whole and fractions.size:
         raise InputError(

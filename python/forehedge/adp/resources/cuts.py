@@ -19,7 +19,8 @@ from forehedge.adp.resources.policy import StagedPolicy
 from forehedge.adp.trained import Approximation, Arrays, Settings
 from forehedge.arguments import flag, whole_number
 from forehedge.errors import InputError
-from forehedge.lp.resolving import NoOptimumError, Optimum
+from forehedge.lp.diagnosis import NoOptimumError
+from forehedge.lp.resolving import Optimum
 
 _MOST_DOUBLINGS = 40
 

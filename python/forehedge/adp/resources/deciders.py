@@ -12,7 +12,8 @@ from forehedge._core import adp as core
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.resources.form import Form, Step
 from forehedge.adp.resources.linear_planner import LinearPlanner
-from forehedge.lp.resolving import NoOptimumError, Optimum
+from forehedge.lp.diagnosis import NoOptimumError
+from forehedge.lp.resolving import Optimum
 
 Levels = Callable[[Floats], NDArray[np.uintp]]
 """For rows of series, which set of value functions each one uses."""

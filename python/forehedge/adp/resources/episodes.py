@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from forehedge.adp.randomness.draws import Batch, Floats
-from forehedge.adp.randomness.series import MAX_SIZE
+from forehedge.adp.randomness.ranges import MAX_SIZE
 from forehedge.adp.resources.amounts import amounts_by_label
 from forehedge.adp.resources.form import Form, Step
 from forehedge.adp.resources.names import State

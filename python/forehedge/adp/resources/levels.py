@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from forehedge.adp.randomness.distributions import Markov
 from forehedge.adp.randomness.draws import Floats
+from forehedge.adp.randomness.quantities import Formula, Parameter, Quantity
 from forehedge.adp.randomness.series import Series
 from forehedge.arguments import float_vector, is_iterable
 from forehedge.errors import InputError
@@ -19,7 +20,9 @@ from forehedge.labels import Labels
 
 By: TypeAlias = str | Sequence[str] | Mapping[str, Sequence[float]] | None
 
-_MOST_CHOSEN_UNASKED = 12
+# Unless the user chooses. Each class learns only from the paths that pass through it.
+_MOST_CLASSES = 16
+_MOST_CHAINS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +33,10 @@ class Index:
 
     @classmethod
     def of(cls, series: Series, by: By) -> Index:
-        """With `by=None`, the Markov parameters, if they make few classes."""
+        """With `by=None`, the parameters that follow Markov chains, in few classes."""
         parameters = series.parameters
         if by is None:
-            chains = [name for name, it in parameters.items() if isinstance(it.parts[0], Markov)]
-            index = cls.of(series, chains)
-            return index if len(index) <= _MOST_CHOSEN_UNASKED else cls({})
+            return cls(_chain_edges(series))
         names = list(by) if is_iterable(by) and not isinstance(by, str) else [by]
         Labels(list(parameters), "parameter").positions(names)
         if isinstance(by, Mapping):
@@ -48,8 +49,7 @@ class Index:
                     f"{name!r} has too many values to list; say where its classes change, as in "
                     f"by={{{name!r}: [10, 20]}}"
                 )
-            values = np.unique(outcomes)
-            edges[name] = (values[1:] + values[:-1]) / 2
+            edges[name] = _midpoints(outcomes)
         return cls(edges)
 
     def __len__(self) -> int:
@@ -66,3 +66,33 @@ class Index:
                 raise InputError(f"the values depend on {name!r}; give parameters={{{name!r}: …}}")
             levels = levels * (len(edges) + 1) + np.searchsorted(edges, values, side="right")
         return np.asarray(levels, np.uintp)
+
+
+def _chain_edges(series: Series) -> dict[str, Floats]:
+    """Neighbouring values share a class where there would otherwise be too many."""
+    edges: dict[str, Floats] = {}
+    for name, parameter in series.parameters.items():
+        if _follows_chains(parameter.parts[0]) and len(edges) < _MOST_CHAINS:
+            outcomes = parameter.outcomes()
+            seen = series.sample[:, series.parameter_slots[name]] if outcomes is None else outcomes
+            edges[name] = _midpoints(seen)
+    counts = {name: min(len(its) + 1, _MOST_CLASSES) for name, its in edges.items()}
+    while math.prod(counts.values()) > _MOST_CLASSES:
+        counts[max(counts, key=counts.__getitem__)] -= 1
+    return {
+        name: its[np.arange(1, counts[name]) * (len(its) + 1) // counts[name] - 1]
+        for name, its in edges.items()
+    }
+
+
+def _follows_chains(quantity: Quantity) -> bool:
+    """Whether all its randomness is in Markov chains, of which some has no other name."""
+    sources = (it for it in quantity.walk() if it.is_random)
+    return quantity.is_hidden and all(
+        isinstance(it, Markov | Formula | Parameter) for it in sources
+    )
+
+
+def _midpoints(values: Floats) -> Floats:
+    distinct = np.unique(values)
+    return (distinct[1:] + distinct[:-1]) / 2

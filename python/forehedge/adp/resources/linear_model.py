@@ -11,7 +11,8 @@ import numpy as np
 
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.randomness.quantities import Amount, Quantity, as_quantity
-from forehedge.adp.randomness.series import ANY, Series
+from forehedge.adp.randomness.ranges import ANY
+from forehedge.adp.randomness.series import Series
 from forehedge.adp.resources.base import StagedModel
 from forehedge.adp.resources.form import Form, LinearStage
 from forehedge.arguments import real_number

@@ -9,11 +9,15 @@ import numpy as np
 
 from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.resources.form import Columns, Form, Step
+from forehedge.errors import LimitError
 from forehedge.lp import Program
-from forehedge.lp.resolving import NoOptimumError, Optimum, Resolver
+from forehedge.lp.diagnosis import NoOptimumError
+from forehedge.lp.resolving import Optimum, Resolver
 
 # Solvers leave whole numbers off by up to about this much.
 _ROUNDING = 1e-6
+_SLIVER = 1e-13
+_LEAST_SIZE, _MOST_AMOUNT = 1e-3, 1e10
 _UNAVOIDED = ". Policies do not learn to avoid this, so give that constraint a dear way out"
 
 
@@ -21,6 +25,7 @@ class LinearPlanner:
     """Plans `length` periods. Callers may add columns and rows to `resolver`, for the future."""
 
     def __init__(self, form: Form, length: int = 1, solver: Any = None) -> None:
+        _check_units(form)
         self._form, self._stage, self._length = form, form.stage, length
         stage, width = form.stage, len(form.stage.rewards)
         self._offsets = width * np.arange(length, dtype=np.int32)[:, None]
@@ -96,7 +101,10 @@ class LinearPlanner:
         """The optimum of what was loaded. With `whole`, the first period keeps its integers."""
         try:
             optimum = self.resolver.solve()
-            if whole and not _are_whole(optimum.values[self._integers]) and self._can_be_whole():
+            # A big M turns a sliver of the user's own integer into a real amount.
+            slack = _SLIVER if self._form.has_own_integers else _ROUNDING
+            integers = optimum.values[self._integers]
+            if whole and not _are_whole(integers, slack) and self._can_be_whole():
                 return self.resolver.solve_whole(self._integers)
         except NoOptimumError as cause:
             advice = _UNAVOIDED if period and not cause.is_unbounded else ""
@@ -128,5 +136,20 @@ class LinearPlanner:
         )
 
 
-def _are_whole(values: Floats) -> bool:
-    return bool((np.abs(values - values.round()) < _ROUNDING).all())
+def _are_whole(values: Floats, slack: float = _ROUNDING) -> bool:
+    return bool((np.abs(values - values.round()) < slack).all())
+
+
+def _check_units(form: Form) -> None:
+    """HiGHS's tolerances are absolute, so outside these sizes it returns wrong optima."""
+    numbers = form.series.full(np.abs(form.series.sample).max(axis=0))
+    # A resource's size also counts its limits, which may be huge without harm.
+    amounts = (form.start, numbers[form.supplies], numbers[form.amounts])
+    amount = (np.concatenate(amounts) if len(form.supplies) else form.sizes[0]).max()
+    reward = np.abs(numbers[form.stage.rewards]).max()
+    for noun, size, most in (("amount", amount, _MOST_AMOUNT), ("reward", reward, np.inf)):
+        if size and not _LEAST_SIZE <= size <= most:
+            raise LimitError(
+                f"the largest {noun} is {size:.3g}, and linear programs need it from "
+                f"{_LEAST_SIZE:g} to {most:g}; measure {noun}s in another unit"
+            )

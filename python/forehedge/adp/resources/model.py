@@ -11,7 +11,7 @@ import numpy as np
 
 from forehedge.adp.randomness.distributions import Normal
 from forehedge.adp.randomness.quantities import Amount, Fixed, Formula, Quantity, as_quantity
-from forehedge.adp.randomness.series import MAX_SIZE
+from forehedge.adp.randomness.ranges import MAX_SIZE
 from forehedge.adp.resources.base import MAX_PERIODS, StagedModel
 from forehedge.adp.resources.compiling import compile_resources
 from forehedge.adp.resources.form import Form

@@ -7,7 +7,8 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from forehedge.adp.randomness.quantities import smaller
-from forehedge.adp.randomness.series import BOUND, COUNT, LIMIT, Series
+from forehedge.adp.randomness.ranges import BOUND, COUNT, LIMIT
+from forehedge.adp.randomness.series import Series
 from forehedge.adp.resources.names import Backlog, Decision, InTransit, spelled
 from forehedge.adp.resources.parts import Effect, Parts
 from forehedge.errors import InputError, LimitError

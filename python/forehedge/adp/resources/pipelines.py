@@ -6,11 +6,10 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from forehedge.adp.randomness.draws import Batch, Floats
+from forehedge.adp.randomness.draws import Floats
 from forehedge.adp.resources.form import Form
 from forehedge.adp.resources.numbering import Numbered
 
-_SAMPLED_PATHS = 16
 # A unit that still gains after this many decisions is taken to gain without end.
 _MOST_DECISIONS = 256
 
@@ -70,9 +69,7 @@ def ceilings(model: Numbered, form: Form) -> Floats:
 
 def _best_gains(model: Numbered, form: Form) -> list[float]:
     """The highest reward of each decision, with the penalty that it spares."""
-    series, batches = form.series, form.series.batches(range(_SAMPLED_PATHS), _SAMPLED_PATHS)
-    paths = (series.paths(Batch.of(0, numbers, is_training=True)) for numbers in batches)
-    highest = series.full(np.max([each.max(axis=(0, 1)) for each in paths], axis=0))
+    highest = form.series.full(form.series.sample.max(axis=0))
     spared = [
         np.inf if it.is_required or it.backlog is not None else max(highest[it.penalty], 0)
         for it in model.demands

@@ -12,7 +12,6 @@ from forehedge.adp.resources.form import Form, Step
 from forehedge.adp.resources.names import Decision, spelled
 from forehedge.arguments import one_of
 from forehedge.display import Display, Displayed
-from forehedge.errors import InputError
 from forehedge.extras import data_frame
 
 _MOST_SHOWN = 60

@@ -47,10 +47,10 @@ class SlopePolicy(StagedPolicy):
     def __init__(self, model: Any, settings: Settings, fit: Fit, relax: bool) -> None:
         super().__init__(model, settings, relax)
         form, self._fit = self.form, fit
-        for entry in np.flatnonzero(form.floor == -np.inf).tolist():
+        if form.floor.min() == -np.inf:
             raise InputError(
-                f"the state {form.entries.names[entry]!r} needs a lower bound on its `after` "
-                "variable, or values=fh.adp.Cuts()"
+                f"the state {form.entries.names[int(form.floor.argmin())]!r} needs a lower bound on its "
+                "`after` variable, or values=fh.adp.Cuts()"
             )
         self._index = Index.of(form.series, fit.by)
         self._weights = fit.weights(form) if fit.weights else None
@@ -80,7 +80,7 @@ class SlopePolicy(StagedPolicy):
         sizes, are_whole = self.form.sizes
         sizes = sizes if self._weights is None else (self._weights * sizes).max(axis=1)
         # Powers of 2, so that breakpoints which should coincide do.
-        grains = np.ones(len(sizes)) if are_whole else np.ldexp(1, np.frexp(sizes / _GRAINS)[1] - 1)
+        grains = np.ones(len(sizes)) if are_whole else 2.0 ** (np.frexp(sizes / _GRAINS)[1] - 1)
         given = self._fit.window
         firsts = sizes if given is None else np.full(len(sizes), given)
         shares = [float(given is None)] * len(sizes)

@@ -138,7 +138,8 @@ impl<'m> Planner<'m> {
 
     /// A node that still needs its first arc, to or from the root, cannot be balanced.
     fn check_feasible(&self, period: usize) -> Result<()> {
-        let rounding = 1e-12 * self.supplies.iter().map(|supply| supply.abs()).sum::<f64>();
+        let total: f64 = self.supplies.iter().map(|supply| supply.abs()).sum();
+        let rounding = (1e-12 * total).min(0.5);
         let stuck = (self.network.arcs()[..self.supplies.len()].iter().enumerate())
             .filter(|(_, arc)| arc.flow > rounding);
         // A shortage comes first, since it can leave a surplus elsewhere.

@@ -48,6 +48,10 @@ impl Values {
             Shape::Piecewise { repair, most_segments, narrowing }
         });
         let (windows, links, top_ups) = entries;
+        require!(
+            windows.iter().all(|&(_, _, grain)| grain.is_normal()),
+            "the amounts are too small to learn from; use a smaller unit"
+        );
         let mut onward = vec![None; windows.len()];
         links.iter().for_each(|&(entry, next)| onward[entry] = Some(next));
         Ok(Self(values::Values {

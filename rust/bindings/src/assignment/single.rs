@@ -109,12 +109,9 @@ pub fn assign_points<'py>(
     let metric = match metric {
         "euclidean" => Metric::Euclidean,
         "sqeuclidean" => Metric::SquaredEuclidean,
-        "cityblock" | "manhattan" => Metric::Manhattan,
+        "cityblock" => Metric::Manhattan,
         "chebyshev" => Metric::Chebyshev,
-        _ => {
-            let known = "'euclidean', 'sqeuclidean', 'cityblock' or 'chebyshev'";
-            return Err(Error::Input(format!("metric must be {known}, not '{metric}'")).into());
-        }
+        _ => return Err(Error::Input(format!("there is no metric '{metric}'")).into()),
     };
     let rows = Points { coordinates: row_major(&xs)?, dimensions: xs.shape()[1] };
     let cols = Points { coordinates: row_major(&ys)?, dimensions: ys.shape()[1] };
