@@ -1,7 +1,7 @@
 """Times every public call and subcommand on small, usual and tenfold inputs, and starting up.
 
 Name parts to run only those: startup, calls, commands. The other benchmarks hold the full
-comparisons with peers; here a peer stands beside a call only where it is one line.
+comparisons with peers; here a peer stands beside a call where a library offers the same one.
 """
 
 import statistics
@@ -10,12 +10,12 @@ import sys
 import tempfile
 import time
 import timeit
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import harness
+from everything_peers import PEERS
 
 ROOT = Path(__file__).parent.parent
 sys.path.append(str(ROOT / "tests"))
@@ -33,34 +33,6 @@ child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=silen
 _, status, usage = os.wait4(child, 0)
 print(status, time.perf_counter() - started, usage.ru_maxrss)
 """
-
-
-def _scipy(size):
-    from scipy.optimize import linear_sum_assignment
-
-    return partial(linear_sum_assignment, square(size))
-
-
-def _scipy_batch(size):
-    from scipy.optimize import linear_sum_assignment
-
-    return partial(lambda stack: [*map(linear_sum_assignment, stack)], numbers(size, 20, 20))
-
-
-def _scipy_points(size):
-    from scipy.optimize import linear_sum_assignment
-    from scipy.spatial.distance import cdist
-
-    xs, ys = numbers(size, 2), numbers(1, size, 2)[0]
-    return lambda: linear_sum_assignment(cdist(xs, ys))
-
-
-PEERS = {
-    "assign": _scipy,
-    "linear_sum_assignment": _scipy,
-    "assign_batch": _scipy_batch,
-    "assign_points": _scipy_points,
-}
 
 
 def _timed(call, seconds=0.05):
@@ -88,7 +60,7 @@ def calls():
         "tenfold",
         "growth",
         "MB, tenfold",
-        "SciPy, usual",
+        "peer, usual",
     )
     harness.print_header(columns)
     sizeless = {}
@@ -105,7 +77,10 @@ def calls():
             _timed(case.make(case.usual))[0],
             _timed(case.make(10 * case.usual)),
         )
-        peer = harness.duration(_timed(PEERS[name](case.usual))[0]) if name in PEERS else ""
+        peer = ""
+        if name in PEERS:
+            library, prepare = PEERS[name]
+            peer = f"{library}, {harness.duration(_timed(prepare(case.make(case.usual)))[0])}"
         times = map(harness.duration, (small, usual, tenfold))
         size = f"{case.usual:,} {case.unit}"
         harness.print_row([name, size, *times, _growth(usual, tenfold), f"{peak:.0f}", peer])

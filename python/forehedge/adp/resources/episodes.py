@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from forehedge.adp.randomness.draws import Batch, Floats
-from forehedge.adp.randomness.ranges import MAX_SIZE
+from forehedge.adp.randomness.ranges import MAX_SIZE, check_each
 from forehedge.adp.resources.amounts import amounts_by_label
 from forehedge.adp.resources.form import Form, Step
 from forehedge.adp.resources.names import State
@@ -85,9 +83,5 @@ def stated_stock(form: Form, stock: Any) -> Floats:
 
 def _within(name: str, given: Any, labels: Labels, floor: float, missing: float | None) -> Floats:
     amounts = amounts_by_label(name, {} if given is None else given, labels, missing)
-    for at in np.flatnonzero(~((amounts >= floor) & (amounts <= MAX_SIZE))).tolist():
-        raise InputError(
-            f"the {name} of {labels.names[at]!r} must be from {floor:g} to {MAX_SIZE:g}, "
-            f"not {amounts[at]:g}"
-        )
+    check_each(lambda at: f"the {name} of {labels.names[at]!r}", amounts, floor, MAX_SIZE)
     return amounts

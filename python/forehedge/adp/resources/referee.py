@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from forehedge.adp.randomness.draws import Floats
+from forehedge.adp.randomness.ranges import check_each
 from forehedge.adp.resources.deciders import Decider
 from forehedge.adp.resources.episodes import observed
 from forehedge.adp.resources.form import Form, Step
@@ -57,14 +58,9 @@ def _fixed(form: Form, action: Any, lower: Floats, upper: Floats) -> tuple[Float
     amounts = form.decisions.each("the action", named, missing=0.0).astype(np.float64)
     is_set = np.full(len(amounts), bool(len(form.supplies)) or isinstance(action, Plan))
     is_set[form.decisions.positions(named)] = True
-    for at in np.flatnonzero(
-        is_set & ~((lower - 1e-6 <= amounts) & (amounts <= upper + 1e-6))
-    ).tolist():
-        raise InputError(
-            f"'{form.decisions.names[at]}' must be from {lower[at]:g} to {upper[at]:g}, "
-            f"not {amounts[at]:g}"
-        )
-    return np.where(is_set, amounts, lower), np.where(is_set, amounts, upper)
+    narrowed = np.where(is_set, amounts, lower), np.where(is_set, amounts, upper)
+    check_each(lambda at: f"'{form.decisions.names[at]}'", narrowed[0], lower, upper, slack=1e-6)
+    return narrowed
 
 
 def _key(decision: Any) -> Any:
