@@ -15,21 +15,26 @@ from forehedge.lp import Options, Outcome, Program, Verdict
 from forehedge.warmstart.features import Floats
 from forehedge.warmstart.predictor import Guess
 from forehedge.warmstart.running import Solver
-from forehedge.warmstart.strategies import Plain, Restriction, Start, Strategy
+from forehedge.warmstart.strategies import Lean, Learned, Plain, Restriction, Start, Strategy
 
-# HiGHS spends most of a plain solve looking for good points and choosing branches with care.
-# Neither pays in a small problem, or once a good point is known. Restarts still do.
+# HiGHS spends most of a plain solve looking for good points, choosing branches with care and
+# tending a pool of cuts. Little of that pays in a small problem, or once a good point is known.
 LEAN_SETTINGS: Options = {
     "mip_heuristic_effort": 0.0,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_rens": False,
     "mip_heuristic_run_rins": False,
     "mip_heuristic_run_root_reduced_cost": False,
+    "mip_find_analytic_centre": False,
     "mip_allow_cut_separation_at_nodes": False,
+    "mip_pool_soft_limit": 1,
     "mip_pscost_minreliable": 0,
 }
 _LEAST_SHARE_HELD_FOR_LEAN = 1 / 3
 _NODES_FOR_A_START = 500
+
+# HiGHS's own absolute gap.
+_NEGLIGIBLE = 1e-6
 
 
 def solver_gap(options: Options) -> float:
@@ -44,7 +49,7 @@ class Search:
         self._program = program
         self._gap = solver_gap(options) if gap is None else gap
         self._optimal_gap = min(self._gap, solver_gap(options))
-        self._absolute_gap = float(options.get("mip_abs_gap", 1e-6))
+        self._absolute_gap = float(options.get("mip_abs_gap", _NEGLIGIBLE))
         self._lean = {name: value for name, value in LEAN_SETTINGS.items() if name not in options}
         self._status_if_open: Verdict = "time limit"
         self.values: Floats | None = None
@@ -55,13 +60,19 @@ class Search:
         self.released = False
 
     def run(self, solver: Solver, strategy: Strategy, guess: Guess | None, prove: bool) -> None:
-        if guess is None:
+        if isinstance(strategy, Lean):
+            self.strategy = strategy
+            self._solve_whole(solver, self._program, self._lean)
+        elif isinstance(strategy, Plain) or guess is None:
             self._solve_whole(solver, self._program, {})
-            return
+        else:
+            self._follow(solver, strategy, guess, prove)
+
+    def _follow(self, solver: Solver, strategy: Learned, guess: Guess, prove: bool) -> None:
         self.strategy, self.bound = strategy, guess.profile.bound
         self._offer(guess.recalled)
         # A reduced problem that is hard may also be infeasible, so the whole keeps half the time.
-        solved = self._solve_reduced(solver.first_half(), guess)
+        solved = self._solve_reduced(solver.first_half(), strategy, guess)
         trusted = solved and not isinstance(strategy, Start)
         if trusted and not prove:
             self._status_if_open = "heuristic"
@@ -75,7 +86,7 @@ class Search:
         if self.values is None:
             return math.inf
         distance = self.objective - self.bound
-        if distance <= self._absolute_gap:
+        if distance <= _NEGLIGIBLE:
             return 0.0
         return distance / abs(self.objective) if self.objective else math.inf
 
@@ -87,16 +98,16 @@ class Search:
 
     def _within(self, gap: float) -> bool:
         # Rounding must not undo a gap that HiGHS has only just closed.
-        return self.gap <= gap + 1e-12
+        return self.gap <= gap + 1e-12 or self.objective - self.bound <= self._absolute_gap
 
-    def _solve_reduced(self, solver: Solver, guess: Guess) -> bool:
+    def _solve_reduced(self, solver: Solver, strategy: Learned, guess: Guess) -> bool:
         """Loosen the restriction until it is feasible, and say whether that one was solved."""
-        for restriction in self.strategy.restrictions(guess):
+        for restriction in strategy.restrictions(guess):
             self.fixed = len(restriction.held)
             program = restriction.applied_to(self._program)
             small = self.fixed >= _LEAST_SHARE_HELD_FOR_LEAN * len(guess.values)
             settings = {**(self._lean if small else {}), "mip_rel_gap": self._optimal_gap}
-            if isinstance(self.strategy, Start):
+            if isinstance(strategy, Start):
                 settings["mip_max_nodes"] = _NODES_FOR_A_START
             start = self.values if self.values is not None and program.admits(self.values) else None
             outcome = solver.run(program, settings, start, self._offer)
@@ -143,9 +154,6 @@ class Search:
     def _offer(self, values: Floats | None) -> None:
         if values is None:
             return
-        # Rounding any further could break a constraint with a large coefficient.
-        whole = np.round(values)
-        values = np.where(self._program.integer & (abs(values - whole) < 1e-9), whole, values) + 0.0
         objective = self._program.objective(values)
         if objective < self.objective:
             self.values, self.objective = values, objective
