@@ -48,9 +48,10 @@ class SlopePolicy(StagedPolicy):
         super().__init__(model, settings, relax)
         form, self._fit = self.form, fit
         if form.floor.min() == -np.inf:
+            name = form.entries.names[int(form.floor.argmin())]
             raise InputError(
-                f"the state {form.entries.names[int(form.floor.argmin())]!r} needs a lower bound on its "
-                "`after` variable, or values=fh.adp.Cuts()"
+                f"the state {name!r} needs a lower bound on its `after` variable, "
+                "or values=fh.adp.Cuts()"
             )
         self._index = Index.of(form.series, fit.by)
         self._weights = fit.weights(form) if fit.weights else None

@@ -19,8 +19,11 @@ const STEPS: [u8; 3] = [8, 3, 1];
 const UNIT_FACTOR: f64 = 16.0;
 const MOST_ROUNDINGS: usize = 8;
 
-/// Candidate lists take over once a typical row has no more columns than this near its best.
-const FEW_RIVALS: usize = 32;
+/// The exact solvers take over once a typical row has no more columns than this near its best.
+/// Their searches are short in small problems, which can therefore stop sooner.
+fn few_rivals(n_rows: usize) -> usize {
+    if n_rows <= 400 { 32 } else { 16 }
+}
 
 /// A guess at the prices of the columns, whose costs are the entries times `factor`.
 pub(crate) fn guess_prices<T: Entry>(
@@ -48,7 +51,7 @@ pub(crate) fn guess_prices<T: Entry>(
         // Rivals that a finer unit did not tell apart are ties, unless they are most columns.
         let rivals = auction.typical_rivals();
         let are_ties = 4 * (rivals + 1) / 3 > last_rivals && 2 * rivals < matrix.n_cols;
-        if rivals <= FEW_RIVALS || are_ties || (T::IS_WHOLE && unit < 0.5) {
+        if rivals <= few_rivals(matrix.n_rows) || are_ties || (T::IS_WHOLE && unit < 0.5) {
             break;
         }
         (unit, last_rivals) = (unit / UNIT_FACTOR, rivals);

@@ -78,24 +78,31 @@ impl<T: Entry> Transposed<T> {
 const GROUPS: usize = 16;
 
 /// A reduced cost with about [`GROUPS`] others at or below it. Cheaper than selecting them exactly.
-fn rough_threshold(candidates: &[Candidate]) -> f64 {
+fn rough_threshold(reduced: &[f64]) -> f64 {
+    let lesser = |a: f64, b: f64| if a < b { a } else { b };
     let mut minima = [f64::INFINITY; GROUPS];
-    for group in candidates.chunks(GROUPS) {
-        for (least, candidate) in minima.iter_mut().zip(group) {
-            *least = if candidate.reduced < *least { candidate.reduced } else { *least };
+    for group in reduced.as_chunks::<GROUPS>().0 {
+        minima = std::array::from_fn(|at| lesser(group[at], minima[at]));
+    }
+    let mut at_or_below = [0.0; GROUPS];
+    for other in minima {
+        for (count, value) in at_or_below.iter_mut().zip(minima) {
+            *count += if other <= value { 1.0 } else { 0.0 };
         }
     }
-    let at_or_below = |value: f64| minima.iter().filter(|&&other| other <= value).count();
-    minima
-        .into_iter()
-        .filter(|&value| at_or_below(value) > GROUPS / 2)
-        .fold(f64::INFINITY, f64::min)
+    let upper_half = minima.into_iter().zip(at_or_below);
+    upper_half
+        .map(|(value, count)| if count > (GROUPS / 2) as f64 { value } else { f64::INFINITY })
+        .fold(f64::INFINITY, lesser)
 }
 
 pub(crate) struct SparseSource<'a, T> {
     matrix: Csr<'a, T>,
     factor: f64,
     magnitude: f64,
+    /// Of the row being scanned: the reduced costs, and the places of those that are kept.
+    reduced: Vec<f64>,
+    kept: Vec<usize>,
 }
 
 impl<'a, T: Entry> SparseSource<'a, T> {
@@ -105,7 +112,7 @@ impl<'a, T: Entry> SparseSource<'a, T> {
             .entries
             .iter()
             .fold(0.0, |magnitude, entry| with_cost(magnitude, entry.as_float() * factor));
-        Self { matrix, factor, magnitude }
+        Self { matrix, factor, magnitude, reduced: Vec::new(), kept: Vec::new() }
     }
 }
 
@@ -122,23 +129,26 @@ impl<T: Entry> Source for SparseSource<'_, T> {
         found: &mut Vec<Candidate>,
     ) -> f64 {
         let (cols, entries) = self.matrix.row(row);
-        found.clear();
-        found.extend(cols.iter().zip(entries).map(|(&col, entry)| {
-            let cost = entry.as_float() * self.factor;
-            Candidate { reduced: cost - market.price(col as usize), cost, col }
-        }));
-        let threshold = if found.len() > 4 * want && want <= GROUPS {
-            rough_threshold(found)
-        } else {
-            f64::INFINITY
-        };
-        let limit = threshold.min(f64::MAX);
-        let mut kept = 0;
-        for index in 0..found.len() {
-            found[kept] = found[index];
-            kept += usize::from(found[index].reduced <= limit);
+        let Self { factor, reduced, kept, .. } = self;
+        let cost = |entry: T| entry.as_float() * *factor;
+        reduced.clear();
+        reduced.extend(
+            cols.iter().zip(entries).map(|(&col, &entry)| cost(entry) - market.price(col as usize)),
+        );
+        let is_long = reduced.len() > 4 * want && want <= GROUPS;
+        let threshold = if is_long { rough_threshold(reduced) } else { f64::INFINITY };
+        let (limit, mut count) = (threshold.min(f64::MAX), 0);
+        kept.resize(reduced.len(), 0);
+        for (at, &reduced) in reduced.iter().enumerate() {
+            kept[count] = at;
+            count += usize::from(reduced <= limit);
         }
-        found.truncate(kept);
+        found.clear();
+        found.extend(kept[..count].iter().map(|&at| Candidate {
+            reduced: reduced[at],
+            cost: cost(entries[at]),
+            col: cols[at],
+        }));
         threshold.min(keep_cheapest(found, want))
     }
 
