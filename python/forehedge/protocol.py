@@ -26,6 +26,8 @@ class Session(Protocol):
 
 
 class Policy(Protocol):
+    """A report names it by its key in a dict, or else by its `report_name` or its class."""
+
     def start(self, setting: Any, seed: int | None = None) -> Session:
         """Begin a run, knowing only `setting`. All random choices should follow from `seed`."""
 

@@ -19,6 +19,15 @@ def trips(noise):
     return rental.Problem(range(1, 60), 20, noise=noise)
 
 
+def test_a_parameter_named_like_a_figure_keeps_its_column():
+    def rule(robustness):
+        return rental.FromDistribution([3, 4, 50], robustness)
+
+    frame = fh.sweep(trips(0), rule, {"robustness": [3, 30]}, 10).to_frame()
+    assert frame["over_robustness"].tolist() == [3, 30]
+    assert frame["robustness"].tolist() == [2.9, 4.8]
+
+
 def test_a_sweep_is_a_simulation_at_each_point():
     over = {"noise": [0, 0.5], "trust": [0.2, 0.8]}
     swept = fh.sweep(trips, lambda trust: rental.Trusting(trust), over, 500, seed=4)

@@ -90,7 +90,7 @@ def checked_problem(problem: object) -> Problem:
 
 
 def combined(whole: Outcomes, part: Outcomes) -> Outcomes:
-    """`whole` with the arrays it has, saying only what is also true of `part`."""
+    """`whole` with the arrays it has, the claims that also hold for `part`, and all their notes."""
     kinds = [(o.maximize, o.hindsight is None, list(o.measures)) for o in (whole, part)]
     if kinds[0] != kinds[1]:
         raise InputError("all instances in one simulation must be of the same kind of problem")
@@ -100,7 +100,10 @@ def combined(whole: Outcomes, part: Outcomes) -> Outcomes:
     shared = {
         name: row for name, row in whole.trial_measures.items() if name in part.trial_measures
     }
-    return replace(whole, remarks=remarks, hindsight_is_bound=is_bound, trial_measures=shared)
+    notes = tuple(dict.fromkeys([*whole.notes, *part.notes]))
+    return replace(
+        whole, remarks=remarks, hindsight_is_bound=is_bound, trial_measures=shared, notes=notes
+    )
 
 
 def _gathered(parts: Iterator[tuple[slice, Outcomes]], count: int) -> Outcomes:

@@ -70,7 +70,7 @@ def named_policies(policies: Policies) -> dict[str, Policy]:
         named.update(policies)
     else:
         for policy in policies if is_iterable(policies) else [policies]:
-            name = kind = type(policy).__name__
+            name = kind = str(getattr(policy, "report_name", type(policy).__name__))
             copies = 1
             while name in named:
                 copies += 1

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from forehedge.extras import optional
 from forehedge.simulation.printing import policy_label
+from forehedge.simulation.scores import holding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,9 +59,9 @@ def _mark_references(ax: Axes, report: Report) -> None:
     scores = list(enumerate(report.values()))
     worst = [(score.worst, row) for row, score in scores if score.worst is not None]
     proven = [
-        (g.robustness, row)
-        for row, s in scores
-        if (g := s.guarantee) and not g.failed_premise and g.robustness < math.inf
+        (guarantee.robustness, row)
+        for row, score in scores
+        if (guarantee := holding(score.guarantee)) and guarantee.robustness < math.inf
     ]
     ax.axvline(1, color=_INK, lw=1, ls="--", label="hindsight")
     for points, marker, color, label in (

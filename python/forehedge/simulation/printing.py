@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from forehedge.display import Display
 from forehedge.protocol import Guarantee
-from forehedge.simulation.scores import Interval, Score
+from forehedge.simulation.scores import Interval, Score, holding
 
 if TYPE_CHECKING:
     from forehedge.simulation.report import Report
@@ -92,9 +92,7 @@ def _notes(report: Report) -> Iterator[str]:
         yield f"The bound is the optimum itself in {report.measures['exact']:.1%} of the trials."
     yield from report.notes
     yield from _verdict(report)
-    guarantees = [
-        s.guarantee for s in report.values() if s.guarantee and not s.guarantee.failed_premise
-    ]
+    guarantees = [each for score in report.values() if (each := holding(score.guarantee))]
     if guarantees:
         yield "A guarantee is a proven bound on the expected ratio."
     if any("/" in guarantee_text(guarantee) for guarantee in guarantees):

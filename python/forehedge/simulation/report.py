@@ -15,7 +15,7 @@ from forehedge.extras import data_frame
 from forehedge.protocol import Policy, Problem, Replay
 from forehedge.simulation.plots import plot_report
 from forehedge.simulation.printing import display_report
-from forehedge.simulation.scores import Difference, Score, Statistics
+from forehedge.simulation.scores import Difference, Score, Statistics, holding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -117,6 +117,7 @@ class Report(Displayed, Mapping[str, Score]):
             "maximize": self.maximize,
             "hindsight": hindsight,
             "measures": self.measures,
+            "notes": list(self.notes),
             "policies": {name: plain(score) for name, score in self.items()},
         }
 
@@ -143,7 +144,7 @@ class Report(Displayed, Mapping[str, Score]):
             record |= {figure: getattr(score, figure), f"{figure}_low": low, f"{figure}_high": high}
         for figure in ("mean_ratio", "worst", "share_optimal", "regret", "oracle"):
             record[figure] = getattr(score, figure)
-        holds = score.guarantee if score.guarantee and not score.guarantee.failed_premise else None
+        holds = holding(score.guarantee)
         return record | {
             "robustness": holds and holds.robustness,
             "consistency": holds and holds.consistency,

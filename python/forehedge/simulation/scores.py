@@ -48,6 +48,11 @@ class Score:
     """The value in each trial, with `keep=True`."""
 
 
+def holding(guarantee: Guarantee | None) -> Guarantee | None:
+    """The guarantee, unless its premise fails."""
+    return None if guarantee is None or guarantee.failed_premise else guarantee
+
+
 @dataclass(frozen=True)
 class Difference:
     """The mean of one policy's value less another's, on the same trials, and its 95% interval."""

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from forehedge.errors import InputError
 from forehedge.extras import optional
-from forehedge.protocol import Guarantee
 from forehedge.simulation.grid import point_text
 from forehedge.simulation.printing import policy_label
-from forehedge.simulation.scores import Score
+from forehedge.simulation.scores import Score, holding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,12 +41,8 @@ def _legend(ax: Axes, entries: dict[str, Any]) -> None:
         text.set_parse_math(False)
 
 
-def _holding(score: Score) -> Guarantee | None:
-    return score.guarantee if score.guarantee and not score.guarantee.failed_premise else None
-
-
 def _bound(score: Score) -> float:
-    guarantee = _holding(score)
+    guarantee = holding(score.guarantee)
     if guarantee is None:
         return math.nan
     bound = guarantee.robustness if guarantee.at_error is None else guarantee.at_error
@@ -100,7 +95,8 @@ def plot_ratios(sweep: Sweep, x: str, guarantees: bool, per_trial: bool, ax: Axe
             ax.plot(across, bounds, color=color, ls="--", lw=1)
             loosest = max(loosest, *(bound for bound in bounds if not math.isnan(bound)))
     if loosest:
-        is_limit = any(g.is_limit for c in curves.values() for _, s in c if (g := _holding(s)))
+        drawn = [holding(score.guarantee) for curve in curves.values() for _, score in curve]
+        is_limit = any(guarantee.is_limit for guarantee in drawn if guarantee)
         (key,) = ax.plot([], [], color=_INK, ls="--", lw=1)
         entries["guarantee" + " (some are limits)" * is_limit] = key
         if loosest > _MOST_HEADROOM * highest:
@@ -118,7 +114,7 @@ def plot_frontier(sweep: Sweep, ax: Axes | None) -> Axes:
     found: dict[str, set[tuple[float, float]]] = {}
     for report in sweep.reports:
         for name, score in report.items():
-            if guarantee := _holding(score):
+            if guarantee := holding(score.guarantee):
                 label = f"{name}{' (limit)' * guarantee.is_limit}"
                 found.setdefault(label, set()).add((guarantee.consistency, guarantee.robustness))
     if not found:

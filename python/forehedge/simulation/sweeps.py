@@ -38,12 +38,18 @@ class Sweep(Displayed):
         return len(self.points)
 
     def to_records(self) -> list[dict[str, Any]]:
-        """One flat dict for each point and policy."""
-        return [
-            {**point, **{f"mean_{name}": mean for name, mean in report.measures.items()}, **record}
+        """One flat dict for each point and policy.
+
+        A parameter that has the name of a figure, such as "robustness", is under "over_robustness".
+        """
+        rows = [
+            (point, {f"mean_{name}": mean for name, mean in report.measures.items()} | record)
             for point, report in self
             for record in report.to_records()
         ]
+        figures = {name for _, record in rows for name in record}
+        keys = {name: f"over_{name}" if name in figures else name for name in self.points[0]}
+        return [{keys[name]: point[name] for name in keys} | record for point, record in rows]
 
     def to_frame(self, library: str = "pandas") -> Any:
         """One row for each point and policy, as a pandas or polars data frame."""

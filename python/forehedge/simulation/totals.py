@@ -71,6 +71,7 @@ class Totals:
             "measures": list(overall.measures),
             "trial_measures": list(overall.trial_measures),
             "summed_trial_measures": self._trial_measures,
+            "notes": list(overall.notes),
         }
         return fields, {"tally": self._tally.state(), "kept": self.kept}
 
@@ -93,6 +94,7 @@ class Totals:
             dict.fromkeys(fields["measures"], no_trials),
             remarks,
             dict.fromkeys(fields["trial_measures"], no_trials[0]),
+            fields.get("notes", ()),
         )
         totals = cls(n_kept)
         totals._begin(overall, fields["summed_trial_measures"]).restore(arrays["tally"])

@@ -15,7 +15,7 @@ from forehedge.protocol import Guarantee, Policy, Problem
 from forehedge.simulation.grid import Point, point_text, points_of, taken_by
 from forehedge.simulation.jobs import Job
 from forehedge.simulation.printing import guarantee_text
-from forehedge.simulation.scores import Score
+from forehedge.simulation.scores import Score, holding
 from forehedge.simulation.simulator import Simulator
 
 if TYPE_CHECKING:
@@ -137,10 +137,8 @@ def tune(
             for group in groups
         )
         reports = list(simulator.reports(jobs))
-        scores, maximize = (
-            [score for each in reports for score in each.values()],
-            reports[0].maximize,
-        )
+        scores = [score for each in reports for score in each.values()]
+        maximize = reports[0].maximize
         candidates = [
             _candidate(point, fitted, later, required, maximize)
             for point, fitted, later in zip(points, scores, scores[len(points) :], strict=False)
@@ -165,9 +163,7 @@ def _best(candidates: list[Candidate], required: float | None, maximize: bool) -
     pick = max if maximize else min
     allowed = [at for at, candidate in enumerate(candidates) if candidate.is_allowed]
     if not allowed:
-        proven = [
-            g.robustness for each in candidates if (g := each.guarantee) and not g.failed_premise
-        ]
+        proven = [bounds.robustness for each in candidates if (bounds := holding(each.guarantee))]
         nearest = (
             f"the best is {pick(proven):.4g}" if proven else "none has a guarantee that holds here"
         )
