@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import forehedge as fh
-from forehedge.online import budgets
+from forehedge.online import budgets, matching
 from forehedge.online.budgets import Advised, Balance, Greedy, Prices, Setting, hard
 from online.helpers import agree, equal_their_replays, within_guarantee
 
@@ -47,6 +47,25 @@ def test_learned_prices_still_sell_when_every_budget_runs_out():
     assert earned(problem, Prices()) == earned(problem, Prices.learn(problem)) == 40
 
 
+def test_prices_of_whole_queries_are_divided_by_their_bids():
+    setting = Setting({"a": 9, "b": 9, "c": 9})
+    live = Prices({"a": 30, "b": 50, "c": -1}, per={"a": 60, "b": 40, "c": 1}).start(setting)
+    assert live.prices == {"a": 0.5, "b": 1, "c": 0}
+    with pytest.raises(fh.InputError, match="per="):
+        Prices({"a": 30}).start(setting)
+
+
+@pytest.mark.parametrize("kind", [budgets, matching])
+def test_a_warmup_is_a_number_or_a_share(kind):
+    table = np.random.default_rng(0).random((400, 6)) ** np.arange(1, 7)
+    problem = kind.Problem(table, **{"budgets" if kind is budgets else "capacities": 30})
+    rules = {warmup: kind.Prices(warmup=warmup) for warmup in (0.25, 100, 50)}
+    report = fh.simulate(problem, rules, 5, seed=1)
+    assert report[0.25].mean == report[100].mean != report[50].mean
+    with pytest.raises(fh.InputError, match="not both"):
+        kind.Prices([0] * 6, warmup=0.25)
+
+
 def test_triangle_check_values():
     problem = hard.triangle(10, 100, advice="best")
     assert problem.bound() == pytest.approx(1000)
@@ -73,7 +92,9 @@ def test_advice_from_a_forecast_is_no_oracle():
         bids, {"a": 10, "b": 9, "idle": 5}, queries=["boots"] * 10 + ["tents"] * 10
     )
     for forecast in ({"boots": 9, "tents": 11}, None):
-        score = fh.simulate(problem.with_advice(problem.advice(forecast)), Advised(1), 1)["Advised"]
+        score = fh.simulate(problem.with_prediction(problem.advice(forecast)), Advised(1), 1)[
+            "Advised"
+        ]
         assert (score.mean, score.oracle) == (pytest.approx(19), forecast is None)
 
 
@@ -93,7 +114,9 @@ def test_a_budget_can_be_topped_up():
 def test_adwords(data):
     files = [data / f"assignment/adwords_{name}.csv.gz" for name in ("bids", "queries")]
     problem = budgets.Problem.read(*files)
-    report = fh.simulate(problem.with_advice(problem.advice()), [Greedy(), Balance(), Advised()], 1)
+    report = fh.simulate(
+        problem.with_prediction(problem.advice()), [Greedy(), Balance(), Advised()], 1
+    )
     assert report.hindsight.mean == pytest.approx(17843.8294, abs=1e-4)
     assert report.hindsight_is_bound
     assert (

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import forehedge as fh
-from forehedge.online import matching
+from forehedge.online import forest, matching, secretary
 from forehedge.online.matching import PerturbedGreedy, Ranking, ThreePhase, hard
 from online.helpers import agree, within_guarantee
 
@@ -51,13 +51,41 @@ def test_guarantees_on_hard_instances():
     within_guarantee(hard.one_prize(40), matching.Kesselheim(), 30_000, tight=True)
     for prediction in (0, 0.9, 1, 50):
         within_guarantee(
-            hard.one_prize(40, prediction), ThreePhase(0.25, 0.5), 30_000, tight=prediction == 50
+            hard.one_prize(40, prediction),
+            ThreePhase(observe=0.25, switch=0.5),
+            30_000,
+            tight=prediction == 50,
         )
     uneven = fh.simulate(matching.Problem([[1, 2], [0, 2]]), Ranking(), 2)
     assert "weigh the same" in uneven["Ranking"].guarantee.failed_premise
 
 
 def test_the_guarantee_falls_with_the_error():
-    rule, setting = ThreePhase(0.25, 0.26, margin=1), matching.Setting(2, arrivals=100)
+    rule, setting = (
+        ThreePhase(observe=0.25, switch=0.26, margin=1),
+        matching.Setting(2, arrivals=100),
+    )
     bounds = [rule.guarantee(setting, error, 100).at_error for error in (0.5, 1)]
     assert bounds == pytest.approx([25 * 74 / 5200 * 0.97, 0.01])
+
+
+def test_consistency_does_not_depend_on_a_wrong_prediction():
+    rule, weights = ThreePhase(margin=0.5, observe=0.25, switch=0.275), np.eye(40)
+    bounds = [
+        fh.simulate(matching.Problem(weights, prediction), rule, 1)["ThreePhase"].guarantee
+        for prediction in (1, 1000)
+    ]
+    assert [each.consistency for each in bounds] == pytest.approx([10 / 11 * 29 / 80 * 0.5] * 2)
+
+
+def test_full_trust_earns_half_with_an_exact_prediction():
+    problem = matching.Problem([[1, 1], [1, 0]], prediction=1)
+    score = within_guarantee(problem, ThreePhase(trust=1, margin=0), 100)
+    assert (score.guarantee.consistency, score.worst) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize("problem", [matching, secretary, forest])
+def test_three_phase_takes_the_same_arguments_in_every_problem(problem):
+    rule = problem.ThreePhase(0.75, 2, observe=0.01)
+    assert (rule.trust, rule.margin) == (0.75, 2)
+    assert rule.shares == (0.01, problem.ThreePhase(0.75).shares[1])

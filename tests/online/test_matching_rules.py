@@ -63,7 +63,9 @@ def test_simulated_three_phase_agrees_with_reference(simd_level, instance, data,
     count = len(weights)
     skipped, switched = sorted(data.draw(st.integers(0, count)) for _ in range(2))
     margin, seed = data.draw(st.sampled_from([0.0, 0.5, 1.0])), data.draw(st.integers(0, 99))
-    rule = matching.ThreePhase(skipped / count, switched / count, margin, prefer)
+    rule = matching.ThreePhase(
+        observe=skipped / count, switch=switched / count, margin=margin, prefer=prefer
+    )
     # Many resources without edges make the simulator store the rows sparsely.
     extra = 300 * as_sparse
     table = sparse.csr_array(np.pad(weights, ((0, 0), (0, extra))))
@@ -124,7 +126,7 @@ def test_equal_weights_do_not_starve_kesselheim(resources, ratio):
 def test_guarantees_are_tight_on_one_resource():
     weights = np.linspace(1e-9, 2e-9, 100)[:, None]
     weights[0] = 1
-    rules = [matching.Kesselheim(0.37), matching.ThreePhase(0.25, 0.5, margin=0)]
+    rules = [matching.Kesselheim(0.37), matching.ThreePhase(observe=0.25, switch=0.5, margin=0)]
     report = fh.simulate(matching.Problem(weights, [2.0]), rules, 40_000, seed=2)
     assert report["Kesselheim"].guarantee.robustness == pytest.approx(0.371043, abs=1e-6)
     for score in report.values():
@@ -135,7 +137,10 @@ def test_three_phase_guarantee_nears_its_limits():
     problem = matching.Problem(np.ones((40_000, 1)), [1.0])
     report = fh.simulate(
         problem,
-        {"a": matching.ThreePhase(0.25, 0.5, 0), "b": matching.ThreePhase(0.05, 0.1, 0.2)},
+        {
+            "a": matching.ThreePhase(observe=0.25, switch=0.5, margin=0),
+            "b": matching.ThreePhase(observe=0.05, switch=0.1, margin=0.2),
+        },
         1,
     )
     assert report["a"].guarantee.robustness == pytest.approx(0.173287, abs=1e-4)
@@ -169,7 +174,7 @@ def test_ratios_on_real_data(data, gmission, name, optimum, ratios):
     rules = [
         matching.Greedy(),
         matching.Kesselheim(),
-        matching.ThreePhase(0.25, 0.5, 0),
+        matching.ThreePhase(observe=0.25, switch=0.5, margin=0),
         matching.Prices(plain.hindsight_prices()),
     ]
     report = fh.simulate(

@@ -29,7 +29,7 @@ STREAMS = {
     "forest": (forest.ThreePhase(), forest.Setting(11, 24, 15), [(b, c, a) for a, b, c in ROWS]),
     "forest-100": (forest.Classical(0.2), forest.Setting(100, 24), [(b, c, a) for a, b, c in ROWS]),
     "even-balance": (budgets.Balance(), budgets.Setting([70] * 7), [[1] * 7] * 24),
-    "phases": (matching.ThreePhase(0.25, 0.75), RESOURCES, ROWS),
+    "phases": (matching.ThreePhase(observe=0.25, switch=0.75), RESOURCES, ROWS),
     "warmup": (matching.Prices(warmup=15), RESOURCES, ROWS),
     "ranking": (matching.PerturbedGreedy(), RESOURCES, ROWS),
     "balance": (budgets.Balance(), MONEY, ROWS),

@@ -6,6 +6,7 @@ import pickle
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -134,7 +135,7 @@ class Answering:
 @pytest.mark.parametrize(
     ("problem", "rule"),
     [
-        (FAMILY, matching.ThreePhase(0.2, 0.6)),
+        (FAMILY, matching.ThreePhase(observe=0.2, switch=0.6)),
         (matching.Problem([{"a": 1, "b": 1}] * 6), matching.Kesselheim()),
         (rental.Problem(range(30), 10), rental.BreakEven()),
     ],
@@ -279,3 +280,26 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     scores()
     assert "Simulating" in capsys.readouterr().err
+
+
+class Noted(rental.Problem):
+    def run(self, policies, trials):
+        return replace(super().run(policies, trials), notes=[f"It costs {self.setting.price}."])
+
+
+def test_the_notes_of_every_instance_reach_the_report_and_its_checkpoint(tmp_path):
+    for trials in (4, 4, 8):
+        report = fh.simulate(
+            [Noted(9, 2), Noted(9, 3)], rental.BreakEven(), trials, checkpoint=tmp_path / "run"
+        )
+        assert report.to_dict()["notes"] == ["It costs 2.", "It costs 3."]
+
+
+def test_a_policy_in_a_list_can_name_itself():
+    class Renamed(rental.BreakEven):
+        report_name = "plain"
+
+    assert list(fh.simulate(rental.Problem(9, 2), [Renamed(), Renamed()], 1)) == [
+        "plain",
+        "plain 2",
+    ]

@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -112,7 +113,18 @@ class Discrete(Distribution):
         return np.asarray(reached[np.searchsorted(self.values, values, side="right")])
 
     def mean_above(self, floor: float) -> float:
-        return floor + math.fsum(np.maximum(self.values - floor, 0) * self.probabilities)
+        at = int(self.values.searchsorted(floor, side="right"))
+        if at == len(self.values):
+            return floor
+        chances, excesses = self._tails
+        return float(floor + (excesses[at] + chances[at] * (self.values[at] - floor)))
+
+    @cached_property
+    def _tails(self) -> tuple[Floats, Floats]:
+        """For each value: the chance of a draw of at least that, and the mean excess over it."""
+        chances = self.probabilities[::-1].cumsum()[::-1]
+        steps = np.append(np.diff(self.values) * chances[1:], 0)
+        return chances, steps[::-1].cumsum()[::-1]
 
     def _breaks(self) -> Floats:
         return self.values

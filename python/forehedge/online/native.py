@@ -8,10 +8,10 @@ its live session.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from forehedge.arguments import real_number, seed_or_fresh, whole_number
 from forehedge.errors import InputError
 from forehedge.online.amounts import Floats
 from forehedge.online.noise import Noise, as_noise
-from forehedge.online.policies import BuiltinRule, runs_in_rust
+from forehedge.online.policies import BuiltinRule, check_setting, runs_in_rust
+from forehedge.online.referee import Played
 from forehedge.protocol import Guarantee, Outcomes, Policy, Remarks, Replay, Trials
 
 if TYPE_CHECKING:
@@ -31,12 +32,11 @@ if TYPE_CHECKING:
 Draw = dict[str, Floats]
 """All that is random in one trial."""
 
-_Setting = TypeVar("_Setting")
-
 
 class NativeRule(BuiltinRule):
     """A rule that is described to Rust in JSON."""
 
+    _setting_kind: ClassVar[type]
     uses_prediction: ClassVar[bool] = False
     is_random: ClassVar[bool] = False
     sees_the_future: ClassVar[bool] = False
@@ -49,6 +49,8 @@ class NativeRule(BuiltinRule):
         With the prediction's `error`, as the problem defines it, `at_error` is the bound at that
         error. Some rules also need the `optimum` for that.
         """
+        check_setting(setting, self._setting_kind)
+        optimum = None if optimum is None else real_number("optimum", optimum, 0)
         bounds = self._bounds(setting, optimum)
         if bounds is None or error is None:
             return bounds
@@ -69,38 +71,10 @@ class NativeRule(BuiltinRule):
     def _needs_prediction(self) -> bool:
         return self.uses_prediction
 
-    def _check_start(self, setting: Any, kind: type[_Setting]) -> None:
-        if not isinstance(setting, kind):
-            problem = kind.__module__.split(".")[2]
-            raise InputError(f"start needs a {problem}.Setting, not {setting!r:.40}")
+    def _check_start(self, setting: Any) -> None:
+        check_setting(setting, self._setting_kind)
         if self._needs_prediction() and getattr(setting, "prediction", True) is None:
             raise InputError(f"{type(self).__name__} needs a prediction in its setting")
-
-
-class Played(NamedTuple):
-    steps: list[tuple[Any, ...]]
-    value: float
-    measure: float = 0.0
-
-
-class Referee:
-    """Starts a policy, passes it observations, and blames it by name for a wrong action."""
-
-    def __init__(self, policy: Policy, setting: object, seed: int) -> None:
-        self._name = type(policy).__name__
-        self.session = session = policy.start(setting, seed)
-        if not callable(getattr(session, "offer", None)):
-            raise InputError(f"{self._name}.start must return an object with an offer method")
-        self.offer: Callable[..., Any] = session.offer
-
-    def refuse(self, action: object, reason: str) -> NoReturn:
-        raise InputError(f"{self._name} answered {action!r:.40}: {reason}")
-
-    def asks(self, question: str, *observation: object) -> bool:
-        action = self.offer(*observation)
-        if not isinstance(action, bool | np.bool_):
-            self.refuse(action, f"answer {question}")
-        return bool(action)
 
 
 class Native(protocol.Problem):

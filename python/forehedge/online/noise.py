@@ -12,8 +12,9 @@ class Noise:
     """An independent error on each predicted number, drawn anew in every trial.
 
     The error is e = `bias` + `scale` · z. With the kinds "normal" (z standard normal) and
-    "uniform" (z from −1 to 1), e times the mean positive prediction is added, and the result is
-    cut off at 0. With "lognormal" the prediction is multiplied by exp(e).
+    "uniform" (z from −1 to 1), e times the problem's unit is added, and the result is cut off at 0.
+    Each problem's `noise` argument names that unit. With "lognormal" the prediction is multiplied
+    by exp(e).
 
     Wherever a `Noise` is taken, a plain number stands for `Noise(number)`.
     """

@@ -1,10 +1,10 @@
 """What all online problems share in how they meet policies."""
 
 import math
-from collections.abc import Callable
 from typing import Any, TypeGuard, TypeVar
 
-from forehedge.arguments import one_of, real_number
+from forehedge._core.online import share_of
+from forehedge.arguments import MAX_SIDE, one_of, real_number, whole_number
 from forehedge.errors import InputError
 from forehedge.protocol import Policy, Session
 
@@ -26,34 +26,10 @@ def runs_in_rust(policy: Policy, kind: type[_Rule]) -> TypeGuard[_Rule]:
     return isinstance(policy, kind) and type(policy).start is kind.start
 
 
-class Player:
-    """Lets the Rust trial loop play a policy written in Python."""
-
-    def __init__(
-        self,
-        policy: Policy,
-        make_setting: Callable[[Any], object],
-        read_action: Callable[[Any], object],
-    ) -> None:
-        self._policy = policy
-        self._make_setting = make_setting
-        self._read_action = read_action
-
-    def start(self, prediction: object, seed: int) -> None:
-        self._session = self._policy.start(self._make_setting(prediction), seed)
-        if not callable(getattr(self._session, "offer", None)):
-            raise InputError(
-                f"{type(self._policy).__name__}.start must return an object with an offer method"
-            )
-
-    def offer(self, observation: object) -> object:
-        action = self._session.offer(observation)
-        try:
-            return self._read_action(action)
-        except InputError as cause:
-            raise InputError(
-                f"{type(self._policy).__name__} answered {action!r:.40}: {cause}"
-            ) from None
+def check_setting(setting: object, kind: type) -> None:
+    if not isinstance(setting, kind):
+        problem = kind.__module__.split(".")[2]
+        raise InputError(f"this rule needs a {problem}.Setting, not {setting!r:.40}")
 
 
 def is_shuffled(order: object) -> bool:
@@ -69,6 +45,25 @@ def phase_shares(
     if first > second:
         raise InputError(f"observe ({first:g}) must not exceed switch ({second:g})")
     return first, second
+
+
+def checked_warmup(warmup: float | None, prices: object) -> float | None:
+    """The arrivals that a `Prices` rule learns from: their number, or a share below 1."""
+    if warmup is None:
+        return None
+    if prices is not None:
+        raise InputError("give Prices either prices or a warmup to learn them from, not both")
+    if 0 < real_number("warmup", warmup, 0, MAX_SIDE) < 1:
+        return float(warmup)
+    return whole_number("a warmup that is not a share below 1", warmup, 0, MAX_SIDE)
+
+
+def warmup_length(warmup: float, arrivals: int | None) -> int:
+    if not 0 < warmup < 1:
+        return int(warmup)
+    if arrivals is None:
+        raise InputError("a warmup that is a share of the arrivals needs Setting(arrivals=...)")
+    return share_of(warmup, arrivals)
 
 
 NEEDS_RANDOM_ORDER = "the proof needs arrivals in random order"

@@ -6,9 +6,10 @@ advertiser for each query.
 """
 
 from forehedge.online.budgets import hard
-from forehedge.online.budgets.problem import Problem, Traffic
+from forehedge.online.budgets.problem import Problem
 from forehedge.online.budgets.rules import Advised, Balance, Greedy, Prices
 from forehedge.online.budgets.session import Query, Session, Setting
+from forehedge.online.budgets.traffic import Traffic
 
 __all__ = [
     "Advised",

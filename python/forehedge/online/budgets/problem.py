@@ -1,4 +1,4 @@
-"""A fixed list of queries, and traffic that is drawn afresh in every trial."""
+"""A fixed list of queries."""
 
 from __future__ import annotations
 
@@ -9,153 +9,25 @@ import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from forehedge._core.online import Game
-from forehedge.arguments import MAX_SIDE, is_iterable, real_number, whole_number
+from forehedge.arguments import is_iterable, real_number
 from forehedge.errors import InputError
-from forehedge.labels import Labels
-from forehedge.matrices import Matrix, as_matrix
-from forehedge.online.amounts import MAX_AMOUNT, Floats, amounts_for
+from forehedge.online.amounts import Floats, amounts_for
 from forehedge.online.budgets import plans
-from forehedge.online.budgets.plans import Bids, Plan
-from forehedge.online.budgets.rules import Learned, Prices, Rule
-from forehedge.online.budgets.session import Query, Setting
-from forehedge.online.distributions import shares
-from forehedge.online.native import Draw, Native, Played, Referee, indices
+from forehedge.online.budgets.allocation import NO_ADVICE, Allocation, Indices, checked_chance
+from forehedge.online.budgets.rules import Learned, Prices
+from forehedge.online.budgets.session import Setting
 from forehedge.online.policies import is_shuffled
-from forehedge.protocol import Guarantee, Policy, Remarks
+from forehedge.protocol import Remarks
 
 if TYPE_CHECKING:
     from forehedge.tables import Layout
 
-Indices = NDArray[np.uint32]
-
-NO_ADVICE = 2**32 - 1
 _GOLDEN = (math.sqrt(5) - 1) / 2
-
-
-class Allocation(Native):
-    """Trials take entries from a list, each with a kind of query and perhaps advice."""
-
-    _rule_kind, _maximize, _columns = Rule, True, ("query", "advertiser", "paid")
-    _builds_hindsight = True
-    setting: Setting
-    _kinds: Indices
-    _counts: NDArray[Any]
-    """The number of queries of each kind, or its mean."""
-
-    def _read_bids(self, bids: Any, budgets: Any) -> Any:
-        """Keeps the bids, and returns the budgets in the order of their columns."""
-        from scipy.sparse import csr_array
-
-        values, rows, cols = as_matrix("bids", bids)
-        if isinstance(budgets, Mapping):
-            # An advertiser who has a budget need not bid.
-            known = range(values.shape[1]) if cols is None else cols
-            named = Labels(known, "advertiser")
-            cols = [*known, *(name for name in budgets if name not in named)]
-            if not named.are_named and len(budgets) == len(named) == len(cols) - len(named):
-                cols = list(budgets)
-        labels = Labels(values.shape[1] if cols is None else cols, "advertiser")
-        self._keywords = Labels(values.shape[0] if rows is None else rows, "keyword")
-        matrix = csr_array(values).astype(np.float64)
-        matrix.eliminate_zeros()
-        wrong = np.flatnonzero(~((matrix.data > 0) & (matrix.data <= MAX_AMOUNT)))
-        if wrong.size:
-            row = self._keywords.names[np.searchsorted(matrix.indptr, wrong[0], "right") - 1]
-            raise InputError(
-                f"bids, row {row!r}: {labels.names[matrix.indices[wrong[0]]]!r} bids "
-                f"{matrix.data[wrong[0]]:g}; a bid must be from 0 to {MAX_AMOUNT:g}"
-            )
-        entries = list(zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True))
-        spans = pairwise(matrix.indptr.tolist())
-        self._bids, self._kind_of_row = Bids.of_rows(entries[start:end] for start, end in spans)
-        ordered = amounts_for("budgets", budgets, labels)
-        return dict(zip(labels.names, ordered, strict=True)) if labels.are_named else ordered
-
-    def _counts_by_kind(self, name: str, by_keyword: Any) -> Floats:
-        counts = amounts_for(name, by_keyword, self._keywords, missing=0.0)
-        return np.bincount(self._kind_of_row, counts, len(self._bids)).astype(np.float64)
-
-    @cached_property
-    def _plan(self) -> Plan:
-        return plans.solve(self._bids, self._counts, self.setting.budgets)
-
-    @cached_property
-    def _rows(self) -> list[plans.Row]:
-        return self._bids.rows()
-
-    def _with(
-        self,
-        entries: tuple[bool, tuple[int, Floats] | None],
-        advice: Indices | None,
-        hindsight: bool,
-    ) -> Game:
-        bids, budgets = self._bids, self.setting.budgets
-        return Game.budgets(
-            (bids.starts, bids.advertisers, bids.amounts),
-            budgets,
-            (self._kinds, *entries),
-            None if advice is None else (advice, self.noise or 0.0),
-            self._plan.prices if hindsight else np.zeros(len(budgets)),
-            plans.prices_of_sample,
-        )
-
-    def _trial_measures(self, hindsight: bool) -> list[str]:
-        return [] if self.noise is None else ["error"]
-
-    def _is_bound(self, trial_measures: dict[str, Floats]) -> bool:
-        return True
-
-    def _guarantee(self, rule: Rule) -> Guarantee | None:
-        return rule.guarantee(self.setting)
-
-    def _queries(self, draw: Draw) -> list[tuple[int, int | None]]:
-        """Each query's kind and advice."""
-        kinds = self._kinds[indices(draw, "entries")].tolist()
-        advice = indices(draw, "advice") or [NO_ADVICE] * len(kinds)
-        return [
-            (kind, None if to == NO_ADVICE else to) for kind, to in zip(kinds, advice, strict=True)
-        ]
-
-    def _instance(self, draw: Draw) -> Problem:
-        from scipy.sparse import csr_array
-
-        bids, names, queries = self._bids, self.setting.advertisers, self._queries(draw)
-        parts = bids.amounts, bids.advertisers.astype(np.intp), bids.starts.astype(np.intp)
-        matrix = Matrix(csr_array(parts, shape=(len(bids), len(names))), None, names)
-        advice = [None if to is None else names[to] for _, to in queries]
-        kinds = [kind for kind, _ in queries]
-        return Problem(
-            matrix, self.setting.budgets, advice if self._has_prediction else None, queries=kinds
-        )
-
-    def _play(self, policy: Policy, draw: Draw, seed: int) -> Played:
-        referee, labels = Referee(policy, self.setting, seed), self.setting.labels
-        names, remaining, earned = labels.names, self.setting.budgets.tolist(), 0.0
-        steps: list[tuple[Any, ...]] = []
-        for entry, (kind, advice) in zip(
-            indices(draw, "entries"), self._queries(draw), strict=True
-        ):
-            bids = {names[bidder]: bid for bidder, bid in self._rows[kind]}
-            choice = referee.offer(Query(dict(bids), None if advice is None else names[advice]))
-            paid = 0.0
-            if choice is not None:
-                if not isinstance(choice, Hashable) or choice not in bids:
-                    referee.refuse(choice, "answer an advertiser who bid on this query, or None")
-                paid = min(bids[choice], remaining[labels.position(choice)])
-                remaining[labels.position(choice)] -= paid
-                earned += paid
-            steps.append((self._query_name(entry, len(steps)), choice, paid))
-        return Played(steps, earned)
-
-    def _query_name(self, entry: int, position: int) -> Hashable:
-        return position
 
 
 class Problem(Allocation):
@@ -203,7 +75,7 @@ class Problem(Allocation):
     def _set_advice(
         self, prediction: Iterable[Hashable | None] | None, noise: float | None
     ) -> None:
-        self.noise = _chance(noise)
+        self.noise = checked_chance(noise)
         self._advice = None if prediction is None else self._read_advice(prediction)
         self._has_prediction = prediction is not None or noise is not None
         self._is_oracle = (
@@ -261,11 +133,13 @@ class Problem(Allocation):
         advice = [None if to == NO_ADVICE else names[to] for to in self._dealt(counts).tolist()]
         return _Hindsight(advice) if forecast is None else advice
 
-    def with_advice(self, advice: Iterable[Hashable | None], noise: float | None = None) -> Self:
-        """The same queries with `advice` as their prediction."""
+    def with_prediction(
+        self, prediction: Iterable[Hashable | None] | None, noise: float | None = None
+    ) -> Self:
+        """The same queries with this prediction, such as that of `advice`."""
         advised = copy.copy(self)
         advised._once = None
-        advised._set_advice(advice, noise)
+        advised._set_advice(prediction, noise)
         return advised
 
     def _dealt(self, forecast: Floats | None) -> Indices:
@@ -313,52 +187,8 @@ class Problem(Allocation):
         return self._keywords.names[int(self._row_of_query[entry])]
 
 
-class Traffic(Allocation):
-    """A family: each trial draws `queries` keywords independently, by their `frequencies`.
-
-    `bids` has a row for each keyword, and the default frequencies are equal. Each query is advised
-    by the plan for the expected traffic, whose prices also give each trial's bound on hindsight.
-    `noise` is as in `Problem`.
-    """
-
-    _has_prediction = True
-
-    def __init__(
-        self,
-        bids: Any,
-        budgets: Any,
-        queries: int,
-        frequencies: Any = None,
-        *,
-        noise: float | None = None,
-    ) -> None:
-        self._length = whole_number("queries", queries, 1, MAX_SIDE)
-        self.setting = Setting(self._read_bids(bids, budgets), self._length)
-        self.noise = _chance(noise)
-        weights = self._counts_by_kind("frequencies", 1 if frequencies is None else frequencies)
-        self._counts = self._length * shares("frequencies", weights, len(weights))
-        # An entry for each bid, and one for the queries of each kind that the plan leaves out.
-        self._kinds = np.append(self._bids.kind_of_bid, np.arange(len(self._bids))).astype(
-            np.uint32
-        )
-
-    def __repr__(self) -> str:
-        return f"{self._length:,} random queries for {len(self.setting.labels):,} budgets"
-
-    def _build(self, hindsight: bool) -> Game:
-        bids, won = self._bids, self._plan.won
-        left_out = np.maximum(self._counts - np.bincount(bids.kind_of_bid, won, len(bids)), 0)
-        cumulative = np.append(won, left_out).cumsum()
-        advice = np.append(bids.advertisers, np.full(len(bids), NO_ADVICE, np.uint32))
-        return self._with((False, (self._length, cumulative / cumulative[-1])), advice, hindsight)
-
-
 class _Hindsight(list[Hashable | None]):
     """Advice that comes from the instance itself."""
-
-
-def _chance(noise: float | None) -> float | None:
-    return None if noise is None else real_number("noise", noise, 0, 1)
 
 
 def _listed(name: str, values: Any) -> Sequence[Any]:

@@ -9,25 +9,30 @@ from collections.abc import Hashable, Iterable
 from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from forehedge._core.online import BudgetsSession, share_of
+from forehedge._core.online import BudgetsSession
 from forehedge.arguments import flag, is_iterable, real_number, seed_or_fresh
 from forehedge.errors import InputError
-from forehedge.online.amounts import amounts_for
+from forehedge.labels import Labels
+from forehedge.online.amounts import MAX_AMOUNT, Floats, amounts, amounts_for
 from forehedge.online.budgets.plans import MOST_LEARNED_PRICE
 from forehedge.online.budgets.session import Session, Setting
 from forehedge.online.native import NativeRule
+from forehedge.online.policies import checked_warmup, warmup_length
 from forehedge.protocol import Guarantee
 
 if TYPE_CHECKING:
     from forehedge.online.budgets.problem import Problem
 
 _MOST_BOOST = 1e12
+_DEFAULT_WARMUP = 0.1
 
 
 class Rule(NativeRule):
+    _setting_kind = Setting
+
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live session."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         start = json.dumps({"rule": self._spec(setting), "budgets": setting.budgets.tolist()})
         return Session(BudgetsSession(start), seed_or_fresh(seed), setting.labels)
 
@@ -107,16 +112,32 @@ class Prices(Rule):
     Parameters
     ----------
     prices
-        From 0 to 1: a list, or a dict in which absent means 0.
+        What one unit of each budget is worth, from 0 to 1: a list, or a dict in which absent
+        means 0.
+    per
+        For prices of something else, such as the marginal values of an ADP policy that counts
+        queries: how much budget one of those takes. One number, a list or a dict. Each price is
+        divided by it, and cut off at 0 and 1.
     warmup
-        The share of the queries to learn from. The setting must then give their number.
+        The queries to learn from: their number, or a share below 1. The default is a tenth. The
+        setting must give the number of all queries.
     skip_spent
         False keeps sending queries to an advertiser whose budget is spent, as the analysis does.
     """
 
-    def __init__(self, prices: Any = None, *, warmup: float = 0.1, skip_spent: bool = True) -> None:
-        self.prices = copy.copy(prices)
-        self.warmup = real_number("warmup", warmup, 0, 1)
+    def __init__(
+        self,
+        prices: Any = None,
+        *,
+        per: Any = None,
+        warmup: float | None = None,
+        skip_spent: bool = True,
+    ) -> None:
+        if prices is None and per is not None:
+            raise InputError("per says what the given prices are for, but there are none")
+        self.prices, self.per = copy.copy(prices), copy.copy(per)
+        length = checked_warmup(warmup, prices)
+        self.warmup = _DEFAULT_WARMUP if length is None else length
         self.skip_spent = flag("skip_spent", skip_spent)
         self._sources: frozenset[bytes] = getattr(prices, "sources", frozenset())
 
@@ -141,18 +162,30 @@ class Prices(Rule):
             if setting.arrivals is None:
                 raise InputError("to learn its prices, Prices needs Setting(arrivals=...)")
             counts = {
-                "warmup": share_of(self.warmup, setting.arrivals),
+                "warmup": warmup_length(self.warmup, setting.arrivals),
                 "arrivals": max(1, setting.arrivals),
             }
             return {"learning": {**counts, "skip_spent": self.skip_spent}}
+        prices = self._shares(setting.labels).tolist()
+        return {"prices": {"prices": prices, "skip_spent": self.skip_spent}}
+
+    def _shares(self, labels: Labels) -> Floats:
         given = self.prices
         if isinstance(given, Learned):
-            given = {name: price for name, price in given.items() if name in setting.labels}
+            given = {name: price for name, price in given.items() if name in labels}
             if not given:
                 raise InputError("none of these advertisers is among those that were learned from")
-        prices = amounts_for("prices", given, setting.labels, missing=0.0)
-        real_number("a price", prices.max(), 0, 1)
-        return {"prices": {"prices": prices.tolist(), "skip_spent": self.skip_spent}}
+        if self.per is not None:
+            worth = amounts("prices", labels.each("prices", given, 0.0), labels, -MAX_AMOUNT)
+            units = amounts("per", labels.each("per", self.per), labels, 1 / MAX_AMOUNT)
+            return (worth / units).clip(0, 1)
+        prices = amounts_for("prices", given, labels, missing=0.0)
+        if prices.max() > 1:
+            raise InputError(
+                f"a price is a share of the bid, from 0 to 1, not {prices.max():g}; "
+                "for prices of whole queries, also give per=, the typical bid"
+            )
+        return prices
 
 
 class Learned(dict[Hashable, float]):

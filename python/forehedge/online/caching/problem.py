@@ -16,7 +16,8 @@ from forehedge.arguments import MAX_SIDE, float_vector, real_number, whole_numbe
 from forehedge.errors import InputError, LimitError
 from forehedge.online.caching.rules import Rule
 from forehedge.online.caching.session import FAR_FUTURE, Request, Setting, checked_page
-from forehedge.online.native import Draw, Native, Played, Referee, indices
+from forehedge.online.native import Draw, Native, indices
+from forehedge.online.referee import Played, Referee
 from forehedge.protocol import Guarantee, Policy, Trials
 
 MAX_NOISE = 1000

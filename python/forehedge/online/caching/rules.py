@@ -18,11 +18,12 @@ from forehedge.protocol import Guarantee
 
 
 class Rule(NativeRule):
+    _setting_kind = Setting
     _name: ClassVar[str]
 
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live session, with an empty cache."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         seed = seed_or_fresh(seed)
         predictor: Any = (
             {setting.predictor: []} if setting.predictor and self.uses_prediction else None

@@ -19,9 +19,10 @@ from forehedge.online.amounts import MAX_AMOUNT, amounts
 from forehedge.online.distributions import Distribution, checked
 from forehedge.online.forest.rules import Rule
 from forehedge.online.forest.session import Setting
-from forehedge.online.native import Draw, Native, Played, Referee, indices, voided
+from forehedge.online.native import Draw, Native, indices, voided
 from forehedge.online.noise import Noise
 from forehedge.online.policies import NEEDS_RANDOM_ORDER, is_shuffled
+from forehedge.online.referee import Played, Referee
 from forehedge.protocol import Guarantee, Policy
 
 Edge = tuple[Hashable, Hashable, float]

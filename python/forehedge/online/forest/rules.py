@@ -17,12 +17,13 @@ _DEFAULT_MARGIN = 0.1
 
 
 class Rule(NativeRule):
+    _setting_kind = Setting
     # Chance decides between equal weights.
     is_random = True
 
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live session. `seed` decides between equal weights."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         seed = seed_or_fresh(seed)
         start = {
             "rule": self._spec(setting),

@@ -7,11 +7,11 @@ import numpy as np
 
 from forehedge._core.online import MatchingRule, learn_matching_prices
 from forehedge.arguments import MAX_SIDE, whole_number
-from forehedge.errors import InputError
 from forehedge.online.matching import history
 from forehedge.online.matching.prediction import Prediction, per_resource, sources_of
 from forehedge.online.matching.rules import Rule
 from forehedge.online.matching.setting import Setting
+from forehedge.online.policies import checked_warmup, warmup_length
 
 
 class Prices(Rule):
@@ -26,19 +26,17 @@ class Prices(Rule):
     prices
         A list, or a dict in which absent means 0.
     warmup
-        The arrivals to learn from. The default is a quarter of the arrivals or of the capacity,
-        whichever is less, and at most 2,000. If the setting has no count of arrivals, as many are
-        expected afterwards as there is room left.
+        The arrivals to learn from: their number, or a share below 1. The default is a quarter of
+        the arrivals or of the capacity, whichever is less, and at most 2,000. If the setting has no
+        count of arrivals, as many are expected afterwards as there is room left.
     """
 
     shrink: float | None = None
     """After `learn`, the share of the fitted prices that validation kept. At 0 this is Greedy."""
 
-    def __init__(self, prices: Any = None, *, warmup: int | None = None) -> None:
-        if prices is not None and warmup is not None:
-            raise InputError("give Prices either prices or a warmup to learn them from, not both")
+    def __init__(self, prices: Any = None, *, warmup: float | None = None) -> None:
         self.prices = copy.copy(prices)
-        self.warmup = None if warmup is None else whole_number("warmup", warmup, 0, MAX_SIDE)
+        self.warmup = checked_warmup(warmup, prices)
 
     def __repr__(self) -> str:
         return (
@@ -63,7 +61,8 @@ class Prices(Rule):
 
     def _core(self, setting: Setting) -> MatchingRule:
         if self.prices is None:
-            return MatchingRule.learned_prices(self.warmup)
+            length = None if self.warmup is None else warmup_length(self.warmup, setting.arrivals)
+            return MatchingRule.learned_prices(length)
         return MatchingRule.prices(per_resource("prices", self.prices, setting.labels))
 
     def _sources(self) -> frozenset[int]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from forehedge.matrices import Matrix, as_matrix
 from forehedge.online.matching.prediction import Prediction, per_resource, sources_of
+from forehedge.online.matching.rules import Facts
 from forehedge.online.matching.setting import Setting
 from forehedge.online.matching.simulated import Simulated
 from forehedge.online.noise import Noise, as_noise
@@ -51,7 +52,8 @@ class Problem(Simulated):
     order
         Whether each trial shuffles the rows, or takes them as given.
     noise
-        Disturbs the prediction in each trial. With no prediction it disturbs the exact one.
+        Disturbs the prediction in each trial, in units of its mean positive entry. With no
+        prediction it disturbs the exact one.
     """
 
     def __init__(
@@ -117,7 +119,7 @@ class Problem(Simulated):
         """The same instance with this prediction. The two share their weights and their optimum."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        vars(other).pop("_known_error", None)
+        vars(other).pop("_facts", None)
         labels = self.setting.labels
         values = None if prediction is None else per_resource("prediction", prediction, labels)
         other.setting = self.setting.with_prediction(values)
@@ -149,14 +151,15 @@ class Problem(Simulated):
         return self._core.fingerprint()
 
     @cached_property
-    def _known_error(self) -> tuple[float, float, int] | None:
-        if self.setting.prediction is None or self.noise is not None:
-            return None
+    def _facts(self) -> Facts:
         value, pairs, exact = self._core.optimum()
-        return float(np.abs(self.setting.prediction - exact).max(initial=0)), value, len(pairs)
+        error = None
+        if self.setting.prediction is not None and self.noise is None:
+            error = float(np.abs(self.setting.prediction - exact).max(initial=0))
+        return Facts(value, len(pairs), error)
 
-    def _error(self) -> tuple[float, float, int] | None:
-        return self._known_error
+    def _known_facts(self) -> Facts | None:
+        return self._facts
 
     def _arrival_name(self, row: int) -> Hashable:
         return row if self._arrival_names is None else self._arrival_names[row]

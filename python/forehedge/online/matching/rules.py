@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,30 +13,43 @@ from forehedge.arguments import one_of, real_number, seed_or_fresh
 from forehedge.errors import InputError
 from forehedge.online.matching.session import Session
 from forehedge.online.matching.setting import Setting
-from forehedge.online.policies import NEEDS_RANDOM_ORDER, BuiltinRule, relative_error
+from forehedge.online.policies import (
+    NEEDS_RANDOM_ORDER,
+    BuiltinRule,
+    check_setting,
+    phase_shares,
+    relative_error,
+)
 from forehedge.protocol import Guarantee, Remarks
 
 
-@dataclass(frozen=True)
-class Circumstances:
-    """What a rule's guarantee and honesty depend on, beyond its setting."""
+class Facts(NamedTuple):
+    """Of one instance: its optimum, at least the pairs in that, and its prediction's error."""
 
-    shuffled: bool
-    has_prediction: bool
-    prediction_is_oracle: bool
-    even_at_resources: bool
+    optimum: float
+    pairs: int
+    error: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Circumstances:
+    """What a rule's guarantee and honesty depend on, beyond its setting. By default all is well."""
+
+    facts: Callable[[], Facts | None]
+    """A function, since only some rules need the optimum."""
+    shuffled: bool = True
+    has_prediction: bool = True
+    prediction_is_oracle: bool = False
+    even_at_resources: bool = True
     """All edges at one resource weigh the same."""
-    even: bool
+    even: bool = True
     """All edges weigh the same."""
-    error: Callable[[], tuple[float, float, int] | None]
-    """The prediction's largest error, the optimum and its number of pairs, if those are fixed."""
 
 
 class Rule(BuiltinRule):
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live session. `seed` decides how ties are broken, where chance does that."""
-        if not isinstance(setting, Setting):
-            raise InputError(f"start needs a matching.Setting, not a {type(setting).__name__}")
+        check_setting(setting, Setting)
         return Session(self._core(setting), setting, seed_or_fresh(seed))
 
     def guarantee(
@@ -46,18 +59,20 @@ class Rule(BuiltinRule):
 
         `error` is the prediction's largest error, and gives `at_error`; it needs the `optimum`.
         """
-        known = None
-        if error is not None:
-            relative_error(real_number("error", error, 0), optimum)
-            pairs = min(len(setting.labels), setting.arrivals or 0)
-            known = error, optimum or 0.0, pairs
-        self._check_count(setting)
-        circumstances = Circumstances(True, True, False, True, True, lambda: known)
-        return self._remarks(setting, circumstances).guarantee
-
-    def _check_count(self, setting: Setting) -> None:
+        check_setting(setting, Setting)
         if isinstance(self, Kesselheim | ThreePhase) and setting.arrivals is None:
             raise InputError("this rule's guarantee needs Setting(arrivals=...)")
+        error = None if error is None else real_number("error", error, 0)
+        facts = None
+        if optimum is not None:
+            pairs = min(len(setting.labels), setting.arrivals or 0)
+            facts = Facts(real_number("optimum", optimum, 0), pairs, error)
+        elif error is not None and isinstance(self, ThreePhase):
+            raise InputError("this rule's guarantee at an error also needs the optimum")
+        bounds = self._remarks(setting, Circumstances(facts=lambda: facts)).guarantee
+        if bounds is None or error is None or bounds.at_error is not None:
+            return bounds
+        return replace(bounds, at_error=bounds.robustness)
 
     def _core(self, setting: Setting) -> MatchingRule:
         raise NotImplementedError
@@ -150,7 +165,7 @@ class Kesselheim(Rule):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class ThreePhase(Rule):
     """Skip, then act as `Kesselheim`, then be greedy among edges that reach their prediction.
 
@@ -161,18 +176,16 @@ class ThreePhase(Rule):
 
     Parameters
     ----------
-    observe
-        The share of arrivals that is skipped.
-    switch
-        The share of arrivals after which the last phase begins.
+    trust
+        From 0, which is `Kesselheim`, to 1, which uses the prediction from the start. It gives
+        switch = 1 − trust and observe = switch/e. With none, they are 0.1 and 0.05.
     margin
         How far below its resource's prediction an edge may weigh. The default is half the mean
         positive prediction.
+    observe, switch
+        The shares at which the first two phases end, in place of those that `trust` gives.
     prefer
         Among edges that qualify, take the greatest "weight" or the greatest "prediction".
-    trust
-        From 0, which is `Kesselheim`, to 1, which uses the prediction from the start. It replaces
-        the two shares by switch = 1 − trust and observe = switch/e.
     """
 
     observe: float = 0.05
@@ -181,15 +194,29 @@ class ThreePhase(Rule):
     prefer: Literal["weight", "prediction"] = "weight"
     trust: float | None = None
 
-    def __post_init__(self) -> None:
-        if self.trust is not None:
-            object.__setattr__(self, "switch", 1 - real_number("trust", self.trust, 0, 1))
-            object.__setattr__(self, "observe", self.switch / math.e)
-        if real_number("observe", self.observe, 0, 1) > real_number("switch", self.switch, 0, 1):
-            raise InputError(f"observe ({self.observe}) must not exceed switch ({self.switch})")
-        if self.margin is not None:
-            real_number("margin", self.margin, 0)
-        one_of("prefer", self.prefer, ("weight", "prediction"))
+    def __init__(
+        self,
+        trust: float | None = None,
+        margin: float | None = None,
+        *,
+        observe: float | None = None,
+        switch: float | None = None,
+        prefer: Literal["weight", "prediction"] = "weight",
+    ) -> None:
+        defaults = self.observe, self.switch
+        if trust is not None:
+            doubt = 1 - real_number("trust", trust, 0, 1)
+            defaults = doubt / math.e, doubt
+        observe, switch = phase_shares(defaults, observe, switch)
+        if margin is not None:
+            real_number("margin", margin, 0)
+        one_of("prefer", prefer, ("weight", "prediction"))
+        vars(self).update(observe=observe, switch=switch, margin=margin, prefer=prefer, trust=trust)
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        """The shares of the arrivals at which the first and the second phase end."""
+        return self.observe, self.switch
 
     def _core(self, setting: Setting) -> MatchingRule:
         return MatchingRule.phases(
@@ -200,42 +227,43 @@ class ThreePhase(Rule):
         arrivals = setting.arrivals or 0
         skipped, switched = share_of(self.observe, arrivals), share_of(self.switch, arrivals)
         robustness = consistency = _second_phase_bound(arrivals, skipped, switched)
-        at_error = None
-        if switched and circumstances.has_prediction:
-            last_phase = skipped * (arrivals - switched) / (2 * switched * arrivals)
-            consistency = max(robustness, last_phase * self._share_above_margin(setting))
-            if known := circumstances.error():
-                at_error = max(robustness, last_phase * self._share_at_error(setting, *known))
+        at_error, notes = None, ["with no prediction, its last phase is plain greedy"]
+        if circumstances.has_prediction:
+            # The least chance that the second phase leaves a resource free.
+            still_free = skipped / switched if switched else 1.0
+            last_phase = still_free * (arrivals - switched) / (2 * max(arrivals, 1))
+            facts, notes = circumstances.facts(), []
+            consistency = max(robustness, last_phase * self._share_if_exact(setting, facts))
+            if facts is not None and facts.error is not None:
+                at_error = max(robustness, last_phase * self._share_at(facts.error, setting, facts))
+        failed = _failed_premise(setting, circumstances)
         return Remarks(
-            Guarantee(
-                robustness, consistency, False, _failed_premise(setting, circumstances), at_error
-            ),
+            Guarantee(robustness, consistency, failed_premise=failed, at_error=at_error),
             oracle=circumstances.prediction_is_oracle and switched < arrivals,
-            notes=()
-            if circumstances.has_prediction
-            else ("with no prediction, its last phase is plain greedy",),
+            notes=tuple(notes),
         )
 
-    def _share_at_error(self, setting: Setting, error: float, optimum: float, pairs: int) -> float:
+    def _share_at(self, error: float, setting: Setting, facts: Facts) -> float:
+        """1 − (λ + η)·|ψ|/OPT, where the error η is below the margin λ."""
+        if error == 0:
+            return self._share_if_exact(setting, facts)
         margin = self.margin
         if margin is None:
             margin = 0.0 if setting.prediction is None else default_margin(setting.prediction)
-        if error and error >= margin:
+        if error >= margin:
             return 0.0
-        return 1 - relative_error((margin + error) * pairs, optimum)
+        return max(0.0, 1 - relative_error((margin + error) * facts.pairs, facts.optimum))
 
-    def _share_above_margin(self, setting: Setting) -> float:
-        """1 − λ·|ψ|/OPT for an exact prediction, whose mean positive entry is OPT/|ψ|."""
+    def _share_if_exact(self, setting: Setting, facts: Facts | None) -> float:
+        """1 − λ·|ψ|/OPT. The mean positive entry of an exact prediction is OPT/|ψ|."""
         if self.margin is None:
             return 1 - default_margin(np.ones(1))
         if self.margin == 0:
             return 1.0
-        if (
-            setting.prediction is None
-            or not (positive := setting.prediction[setting.prediction > 0]).size
-        ):
-            return 0.0
-        return max(0.0, 1 - self.margin * positive.size / math.fsum(positive))
+        if facts is None:
+            exact = np.zeros(0) if setting.prediction is None else setting.prediction.clip(0)
+            facts = Facts(math.fsum(exact), int(np.count_nonzero(exact)), None)
+        return max(0.0, 1 - relative_error(self.margin * facts.pairs, facts.optimum))
 
 
 @lru_cache(maxsize=256)

@@ -8,15 +8,35 @@ from typing import TYPE_CHECKING, Any
 
 from forehedge import protocol
 from forehedge._core.online import MatchingProblem
+from forehedge.errors import InputError
+from forehedge.online.amounts import Floats
 from forehedge.online.matching.prediction import sources_of
-from forehedge.online.matching.rules import Circumstances, Rule
+from forehedge.online.matching.rules import Circumstances, Facts, Rule
 from forehedge.online.matching.setting import Setting
 from forehedge.online.noise import Noise, as_noise
-from forehedge.online.policies import Player, runs_in_rust
+from forehedge.online.policies import runs_in_rust
+from forehedge.online.referee import Referee
 from forehedge.protocol import Outcomes, Policy, Remarks, Replay, Trials
 
 if TYPE_CHECKING:
     from forehedge._core.online import _Source
+
+
+class _Player:
+    """Lets the Rust trial loop play a policy written in Python."""
+
+    def __init__(self, policy: Policy, setting: Setting) -> None:
+        self._policy, self._setting = policy, setting
+
+    def start(self, prediction: Floats | None, seed: int) -> None:
+        self._referee = Referee(self._policy, self._setting.with_prediction(prediction), seed)
+
+    def offer(self, weights: Floats) -> int | None:
+        resource = self._referee.offer(weights)
+        try:
+            return None if resource is None else self._setting.labels.position(resource)
+        except InputError as cause:
+            self._referee.refuse(resource, str(cause))
 
 
 class Simulated(protocol.Problem):
@@ -60,25 +80,15 @@ class Simulated(protocol.Problem):
     def replay(self, policy: Policy, seed: int, trial: int) -> Replay:
         steps, total = [], 0.0
         for row, col, earned in self._core.replay(self._contestant(policy), seed, trial):
-            steps.append(
-                (
-                    self._arrival_name(row),
-                    None if col is None else self.setting.resources[col],
-                    earned,
-                )
-            )
+            resource = None if col is None else self.setting.resources[col]
+            steps.append((self._arrival_name(row), resource, earned))
             total += earned
         return Replay(("arrival", "resource", "earned"), steps, total)
 
     def _contestant(self, policy: Policy) -> object:
         if runs_in_rust(policy, Rule):
             return policy._core(self.setting)
-        position = self.setting.labels.position
-        return Player(
-            policy,
-            self.setting.with_prediction,
-            lambda name: None if name is None else position(name),
-        )
+        return _Player(policy, self.setting)
 
     def _remarks(self, policy: Policy, hindsight: bool) -> Remarks:
         is_from_truth = self.noise is not None and self.setting.prediction is None
@@ -88,18 +98,22 @@ class Simulated(protocol.Problem):
         if not runs_in_rust(policy, Rule):
             # We cannot see whether it reads the prediction, so assume that it does.
             return Remarks(oracle=is_oracle)
-        has_prediction = is_from_truth or self.setting.prediction is not None
-        error = self._error if hindsight else lambda: None
-        return policy._remarks(
-            self.setting,
-            Circumstances(self._is_shuffled(), has_prediction, is_oracle, *self._evenness, error),
+        even_at_resources, even = self._evenness
+        circumstances = Circumstances(
+            facts=self._known_facts if hindsight else lambda: None,
+            shuffled=self._is_shuffled(),
+            has_prediction=is_from_truth or self.setting.prediction is not None,
+            prediction_is_oracle=is_oracle,
+            even_at_resources=even_at_resources,
+            even=even,
         )
+        return policy._remarks(self.setting, circumstances)
 
     @cached_property
     def _evenness(self) -> tuple[bool, bool]:
         return self._core.evenness()
 
-    def _error(self) -> tuple[float, float, int] | None:
+    def _known_facts(self) -> Facts | None:
         return None
 
     def _arrival_name(self, row: int) -> Hashable:

@@ -5,8 +5,9 @@ from collections.abc import Hashable
 from forehedge._core.online import Game
 from forehedge.arguments import whole_number
 from forehedge.errors import InputError
-from forehedge.online.native import Draw, Native, Played, Referee, only
+from forehedge.online.native import Draw, Native, only
 from forehedge.online.noise import Noise
+from forehedge.online.referee import Played, Referee
 from forehedge.online.rental.rules import Rule
 from forehedge.online.rental.session import MAX_DAYS, Session, Setting
 from forehedge.protocol import Guarantee, Policy

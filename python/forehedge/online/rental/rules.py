@@ -25,9 +25,11 @@ class Case(NamedTuple):
 
 
 class Rule(NativeRule):
+    _setting_kind = Setting
+
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live rental."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         spec = json.dumps(self._spec(setting))
         day = buying_day(spec, setting.price, setting.prediction or 0.0, seed_or_fresh(seed))
         return Session(int(day) if day < NEVER else None)

@@ -12,8 +12,9 @@ from forehedge._core.online import Game
 from forehedge.errors import InputError
 from forehedge.online.amounts import Floats, amounts_for
 from forehedge.online.distributions import Distribution
-from forehedge.online.native import Draw, Played, Referee
+from forehedge.online.native import Draw
 from forehedge.online.noise import Noise
+from forehedge.online.referee import Played, Referee
 from forehedge.online.scheduling.jobs import Jobs
 from forehedge.online.scheduling.rules import RoundRobin
 from forehedge.protocol import Policy

@@ -13,8 +13,9 @@ from forehedge._core.online import Game, least_makespan
 from forehedge.arguments import whole_number
 from forehedge.online.amounts import Floats
 from forehedge.online.distributions import Distribution
-from forehedge.online.native import Draw, Played, Referee
+from forehedge.online.native import Draw
 from forehedge.online.noise import Noise
+from forehedge.online.referee import Played, Referee
 from forehedge.online.scheduling.jobs import Jobs
 from forehedge.online.scheduling.rules import Rule
 from forehedge.online.scheduling.session import Idle

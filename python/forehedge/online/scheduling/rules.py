@@ -19,9 +19,11 @@ class Rule(NativeRule):
     The error in its guarantee is max(size/prediction) · max(prediction/size) − 1.
     """
 
+    _setting_kind = Setting
+
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live session."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         if self.sees_the_future and setting.prediction is None:
             raise InputError("LongestFirst needs the true sizes as its setting's prediction")
         seed = seed_or_fresh(seed)
@@ -160,6 +162,8 @@ class RoundRobin(NativeRule):
     job's size.
     """
 
+    _setting_kind = Setting
+
     trust: float = 0.5
 
     def __post_init__(self) -> None:
@@ -167,7 +171,7 @@ class RoundRobin(NativeRule):
 
     def start(self, setting: Setting, seed: int | None = None) -> RoundRobinSession:
         """Begin a live session."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         if setting.machines != 1:
             raise InputError(f"RoundRobin runs on one machine, not {setting.machines}")
         engine = core.RoundRobinSession(self.trust, _predictions(setting))

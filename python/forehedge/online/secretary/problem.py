@@ -10,9 +10,10 @@ import numpy as np
 from forehedge._core.online import Game
 from forehedge.online.amounts import named_amounts
 from forehedge.online.distributions import Distribution
-from forehedge.online.native import Draw, Native, Played, Referee, indices, only, voided
+from forehedge.online.native import Draw, Native, indices, only, voided
 from forehedge.online.noise import Noise
 from forehedge.online.policies import NEEDS_RANDOM_ORDER, is_shuffled
+from forehedge.online.referee import Played, Referee
 from forehedge.online.secretary.prophet import Prophet, as_distributions, for_each
 from forehedge.online.secretary.rules import Rule
 from forehedge.online.secretary.session import Session, Setting

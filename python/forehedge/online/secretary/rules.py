@@ -21,9 +21,11 @@ _DEFAULT_MARGIN = 0.1
 
 
 class Rule(NativeRule):
+    _setting_kind = Setting
+
     def start(self, setting: Setting, seed: int | None = None) -> Session:
         """Begin a live session. `seed` decides between equal values."""
-        self._check_start(setting, Setting)
+        self._check_start(setting)
         seed = seed_or_fresh(seed)
         known = {"arrivals": setting.arrivals, "prediction": setting.prediction or 0.0}
         start = json.dumps({"rule": self._spec(setting), "seed": seed, **known})
