@@ -46,7 +46,7 @@ class Budgets(Inputs):
             )
         forecast = None if self.forecast is None else read_per_label(self.forecast)
         plain = budgets.Problem.read(files[0], files[1], layout, order=self.order)
-        problem = plain.with_advice(plain.advice(forecast), self.noise)
+        problem = plain.with_prediction(plain.advice(forecast), self.noise)
         rules: dict[str, NativeRule] = {
             "greedy": budgets.Greedy(),
             "balance": budgets.Balance(),

@@ -72,7 +72,7 @@ class Matching(Inputs):
             "greedy": matching.Greedy(),
             "prices": Prices.learn(history) if history else Prices(),
             "kesselheim": matching.Kesselheim(),
-            "three-phase": ThreePhase(self.observe, self.switch, self.margin),
+            "three-phase": ThreePhase(margin=self.margin, observe=self.observe, switch=self.switch),
             "three-phase-cautious": ThreePhase(observe=0.25, switch=0.5, margin=0.0),
         }
         if all(problem._evenness[0] for problem in problems):
