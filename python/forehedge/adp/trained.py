@@ -60,6 +60,7 @@ class TrainedPolicy(Rule, Displayed):
         Whether Ctrl-C ended the training.
     """
 
+    report_name = "Trained"
     model: Model
     bounds: list[float] | None = None
 
