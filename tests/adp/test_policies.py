@@ -155,7 +155,7 @@ def test_orders_allow_for_older_stock(solver):
 def test_the_defaults_suit_large_amounts_too():
     model = shop(mean=1_000_000)
     report = fh.simulate(model, [adp.train(model, seed=0)], 50, seed=0)
-    assert report["SlopePolicy"].ratio > 0.99
+    assert report["Trained"].ratio > 0.99
 
 
 def test_past_the_horizon_and_in_an_ongoing_model_stock_is_not_run_down():
