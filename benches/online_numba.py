@@ -1,13 +1,13 @@
 """The best scalar loops we could write in numba for the jobs of online.py.
 
 Each has a SplitMix64 stream for every trial, finds hindsight, and keeps the sums that a report
-needs. They share our shortcuts: drawing only a secretary's records, taking a forest's skipped edges
-from the heaviest down, and meeting only the requests that mark a page. They run one trial at a
-time, and keep every forest as parent links, where we use bit sets for a small one.
+needs. They share our shortcuts: drawing only a secretary's records, setting aside the edges that
+cannot enter a forest, and meeting only the requests that mark a page. They run one trial at a time.
 """
 
 import numpy as np
 from numba import njit, uint64
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 compiled = njit(cache=True, fastmath=True, error_model="numpy")
 inlined = njit(inline="always", fastmath=True, error_model="numpy")
@@ -196,78 +196,125 @@ def round_robin(trials, jobs, noise, trust):
 
 
 @inlined
-def holds(low, high, link):
-    return ((high if link > 63 else low) >> uint64(link & 63)) & uint64(1) != 0
+def early_forest(ends, positions, skipped, names, sizes, rings, junctions, contenders, early):
+    """Kruskal on the skipped edges. Lists the edges that heavier skipped ones do not span."""
+    for vertex in range(len(names)):
+        names[vertex], sizes[vertex], rings[vertex] = vertex, 1, vertex
+    junctions[:] = 0
+    count, trees, start = uint64(0), len(names), 0
+    while trees > 1 and start < len(ends):
+        first, found = count, uint64(0)
+        for rank in range(uint64(start), uint64(min(start + 16, len(ends)))):
+            contenders[count] = rank
+            count += uint64(names[ends[rank, 0]] != names[ends[rank, 1]])
+        for link in range(first, count):
+            early[found] = link
+            found += uint64(positions[contenders[link]] < skipped)
+        for link in early[:found]:
+            a, b = ends[contenders[link], 0], ends[contenders[link], 1]
+            if names[a] != names[b]:
+                large = names[a] if sizes[names[a]] >= sizes[names[b]] else names[b]
+                small = vertex = np.uint32(names[a] ^ names[b] ^ large)
+                for _ in range(sizes[small]):
+                    names[vertex], vertex = large, rings[vertex]
+                sizes[large] += sizes[small]
+                rings[small], rings[large] = rings[large], rings[small]
+                toggle(junctions, a, 1, b, link)
+                toggle(junctions, b, 1, a, link)
+                trees -= 1
+        start += 16
+    return np.int64(count)
+
+
+@inlined
+def toggle(junctions, vertex, change, neighbour, link):
+    junctions[vertex, 0] += change
+    junctions[vertex, 1] ^= neighbour
+    junctions[vertex, 2] ^= link
+
+
+@inlined
+def root(names, sizes, junctions, leaves, above, count):
+    """Sets the links between each vertex and a top above the roots. Returns the words in use."""
+    found, links = uint64(0), len(names)
+    for vertex in range(len(names)):
+        if sizes[names[vertex]]:
+            sizes[names[vertex]], junctions[vertex, 0] = 0, junctions[vertex, 0] + 2
+            above[:, vertex] = 0
+            above[count >> 6, vertex] = uint64(1) << uint64(count & 63)
+            count, links = count + 1, links - 1
+        leaves[found] = vertex
+        found += uint64(junctions[vertex, 0] == 1)
+    for turn in range(links):
+        child = leaves[uint64(turn)]
+        parent = junctions[child, 1]
+        toggle(junctions, parent, -1, child, junctions[child, 2])
+        leaves[found] = parent
+        found += uint64(junctions[parent, 0] == 1)
+    words = uint64((count + 63) >> 6)
+    for turn in range(links - 1, -1, -1):
+        child = leaves[uint64(turn)]
+        parent, link = junctions[child, 1], junctions[child, 2]
+        for word in range(words):
+            above[word, child] = above[word, parent]
+        above[link >> 6, child] |= uint64(1) << uint64(link & 63)
+    return words
 
 
 @compiled
 def forest(trials, vertices, ends, weights, best):
-    """For up to 128 vertices. Each holds the links on its way to the root as two words of bits,
-    which beat climbing parent links. `link_at` lists the links from the heaviest down.
+    """For distinct weights. Each vertex holds the links on its way to the root as bits, from the
+    heaviest down, which beat climbing parent links and a sorted list of links.
     """
-    sums, order, skipped = EMPTY, np.arange(len(weights)).astype(np.uint32), len(weights) // 2
-    ranked, is_skipped = np.argsort(-weights).astype(np.uint32), np.empty(len(order), np.bool_)
-    low, high, others = np.empty(vertices, np.uint64), np.empty(vertices, np.uint64), order.copy()
-    roots, claimed = np.empty(vertices, np.uint64), np.empty(vertices, np.bool_)
-    link_at, weight_at, zero = np.empty(vertices, np.int64), np.empty(vertices), uint64(0)
+    sums, edges, skipped = EMPTY, len(weights), len(weights) // 2
+    ranked = np.argsort(-weights)
+    ends, weights, ranks = ends[ranked], weights[ranked], np.argsort(ranked).astype(np.uint32)
+    order, others, positions, contenders, early = np.empty((5, edges), np.uint32)
+    names, sizes, rings, leaves = np.empty((4, vertices), np.uint32)
+    junctions, claimed = np.empty((vertices, 4), np.uint32), np.empty(vertices, np.bool_)
+    above = np.zeros(((edges + vertices) // 64 + 1, (vertices + 15) // 16 * 16), np.uint64)
+    arrived, moves = np.empty(edges // 64 + 1, np.uint64), np.empty(above.shape[1], np.uint64)
     for trial in range(trials):
-        shuffle(stream(2, trial), order, others)
-        for position, edge in enumerate(order):
-            is_skipped[edge] = position < skipped
-        # The order of the skipped edges changes nothing, and heaviest first no link is replaced.
-        count = 0
-        for edge in ranked:
-            order[count] = edge
-            count += is_skipped[edge]
-            if count == skipped:
-                break
-        for vertex in range(vertices):
-            low[vertex], high[vertex], roots[vertex], claimed[vertex] = 0, 0, vertex, False
-        earned, floor, links, position = 0.0, 0.0, 0, -1
-        while position + 1 < len(order):
-            position += 1
-            edge = order[uint64(position)]
-            weight = weights[edge]
-            if weight < floor:
-                position = max(position, skipped - 1)
-                continue
-            a, b = ends[edge, 0], ends[edge, 1]
-            path_low, path_high = low[a] ^ low[b], high[a] ^ high[b]
-            joins, place = roots[a] != roots[b], links
-            if joins:
-                link, child = links, a if roots[a] > roots[b] else b
-                links += 1
-            else:
-                place -= 1
-                while weight_at[place] < weight and not holds(path_low, path_high, link_at[place]):
-                    place -= 1
-                if weight_at[place] > weight:
+        # Only the late half needs shuffling.
+        key = stream(2, trial)
+        for last in range(edges):
+            order[last], positions[last] = ranks[last], 0
+        for last in range(uint64(skipped), uint64(edges)):
+            others[last] = below(key, last, last + uint64(1))
+        for last in range(edges - 1, skipped - 1, -1):
+            other = others[uint64(last)]
+            positions[order[other]], order[other] = last, order[uint64(last)]
+        count = early_forest(
+            ends, positions, skipped, names, sizes, rings, junctions, contenders, early
+        )
+        words = root(names, sizes, junctions, leaves, above, count)
+        arrived[:], claimed[:], earned = 0, False, 0.0
+        for link in range(uint64(count)):
+            position = positions[contenders[link]]
+            arrived[position >> 6] |= uint64(position >= skipped) << uint64(position & 63)
+            others[position] = link
+        for part, waiting in enumerate(arrived):
+            while waiting:
+                link = uint64(others[uint64(64 * part) + trailing_zeros(waiting)])
+                waiting &= waiting - uint64(1)
+                a, b = ends[contenders[link], 0], ends[contenders[link], 1]
+                last = uint64(0)
+                for word in range(words):
+                    last = word if above[word, a] != above[word, b] else last
+                bit = uint64(63) - leading_zeros(above[last, a] ^ above[last, b])
+                if uint64(64) * last + bit < link:
                     continue
-                link = link_at[place]
-                child = b if holds(low[b], high[b], link) else a
-            bit = uint64(1) << uint64(link & 63)
-            bit_low, bit_high = (zero, bit) if link > 63 else (bit, zero)
-            path_low, path_high = path_low ^ bit_low, path_high ^ bit_high
-            if joins:
-                old, new = roots[child], min(roots[a], roots[b])
-                for vertex in range(vertices):
-                    moves = roots[vertex] == old
-                    low[vertex] ^= path_low if moves else zero
-                    high[vertex] ^= path_high if moves else zero
-                    roots[vertex] = new if moves else roots[vertex]
-            else:
-                for vertex in range(vertices):
-                    moves = (low[vertex] & bit_low) | (high[vertex] & bit_high) != 0
-                    low[vertex] ^= path_low if moves else zero
-                    high[vertex] ^= path_high if moves else zero
-            while place > 0 and weight_at[place - 1] < weight:
-                link_at[place], weight_at[place] = link_at[place - 1], weight_at[place - 1]
-                place -= 1
-            link_at[place], weight_at[place] = link, weight
-            if links == vertices - 1:
-                floor = weight_at[links - 1]
-            if position >= skipped and not (claimed[a] or claimed[b]):
-                claimed[child], earned = True, earned + weight
+                cut = uint64(1) << bit
+                takes = not (claimed[a] | claimed[b])
+                claimed[b if above[last, b] & cut else a] |= takes
+                earned += weights[contenders[link]] * takes
+                for vertex in range(len(moves)):
+                    moves[vertex] = above[last, vertex] & cut
+                for word in range(last + uint64(1)):
+                    own = uint64(link >> uint64(6) == word) << (link & uint64(63))
+                    cycle = above[word, a] ^ above[word, b] ^ own
+                    for vertex in range(len(moves)):
+                        above[word, vertex] ^= cycle if moves[vertex] else uint64(0)
         sums = add(sums, earned, best)
     return sums
 

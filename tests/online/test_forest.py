@@ -1,5 +1,6 @@
 import copy
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,27 +57,30 @@ def test_the_guarantee_falls_with_the_error():
     assert bounds == pytest.approx([0.125 * (1 - 0.12), 1 / 16])
 
 
-@pytest.mark.parametrize("vertices", [9, 128, 300])
+@pytest.mark.parametrize("vertices", [9, 50, 100, 200, 600])
 @pytest.mark.parametrize("distinct_weights", [3, 10**9])
-def test_skipped_edges_offered_out_of_turn_change_no_trial(vertices, distinct_weights):
+def test_setting_edges_aside_changes_no_trial(vertices, distinct_weights, simd_level):
     rng = np.random.default_rng(vertices)
     edges, weights = (
         rng.integers(vertices, size=(1500, 2)),
         rng.integers(distinct_weights, size=1500),
     )
     rules = [Classical(), Classical(1), ThreePhase()]
-    equal_their_replays(forest.Problem(edges, weights, noise=0.2), rules, 4)
+    equal_their_replays(forest.Problem(edges, weights, noise=0.2), rules, 2)
+    equal_their_replays(forest.Problem(edges, weights), Classical(0.6), 2)
 
 
-@pytest.mark.parametrize("vertices", [100, 200])
+@pytest.mark.parametrize("vertices", [80, 130])
 def test_a_larger_session_resumes(vertices):
-    rng = np.random.default_rng(vertices)
-    edges = list(zip(*rng.integers(vertices, size=(2, 900)).tolist(), rng.random(900), strict=True))
-    live = Classical(0.2).start(Setting(vertices, 900), seed=1)
-    for edge in edges[:300]:
+    edges = [(at * 37 % vertices, at * at % 211 % vertices, at * 7 % 31) for at in range(600)]
+    live = Classical(0.3).start(Setting(vertices, 600), seed=1)
+    for edge in edges[:150]:
         live.offer(edge)
-    resumed = copy.copy(live)
-    assert list(map(resumed.offer, edges[300:])) == list(map(live.offer, edges[300:]))
+    # The first release held these two forests as bits, and as edges yet to be added.
+    saved = Path(__file__).parent / f"saved_sessions/forest-{vertices}.json"
+    sessions = copy.copy(live), forest.Session.load(saved)
+    expected = list(map(live.offer, edges[150:]))
+    assert [list(map(resumed.offer, edges[150:])) for resumed in sessions] == [expected] * 2
     assert live.taken > 20
 
 

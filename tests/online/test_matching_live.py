@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import forehedge as fh
-from forehedge.online import matching
+from forehedge.online import budgets, matching
 
 
 def test_resources_come_and_go():
@@ -71,3 +71,35 @@ def test_threads_never_share_a_unit():
     with ThreadPoolExecutor(4) as pool:
         choices = list(pool.map(live.offer, np.random.default_rng(0).random((1500, 50)) + 1))
     assert np.bincount([choice for choice in choices if choice is not None]).tolist() == [20] * 50
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        {"bo": 3, "ann": 2.0},
+        {"bo": np.float32(3), "ann": True},
+        [2, 3.0],
+        (2, 3),
+        np.array([2.0, 3.0]),
+        np.array([3.0, 9.0, 2.0])[::-2],
+        np.array([2, 3], ">f8"),
+        np.ma.array([9.0, 3.0], mask=[True, False]),
+    ],
+)
+def test_every_form_of_an_offer_is_read_alike(weights):
+    names = {"ann": 9, "bo": 9}
+    for live in (
+        matching.Greedy().start(matching.Setting(names)),
+        budgets.Greedy().start(budgets.Setting(names)),
+    ):
+        assert (live.offer(weights), live.earned) == ("bo", 3)
+
+
+def test_three_phase_keeps_no_arrival_of_its_last_phase(tmp_path):
+    live = matching.ThreePhase().start(matching.Setting(100, arrivals=100), seed=0)
+    for row in np.random.default_rng(0).random((100, 100)):
+        live.offer(row)
+    live.save(tmp_path / "s.json")
+    assert (tmp_path / "s.json").stat().st_size < 40_000
+    with pytest.raises(fh.InputError, match="seen them all"):
+        matching.Session.load(tmp_path / "s.json").offer({})

@@ -23,15 +23,24 @@ impl Distribution {
                 }
             }
             Self::Exponential { mean } => {
-                for draw in draws {
-                    *draw = mean * (0.0 - math::ln(1.0 - *draw));
-                }
+                draws.iter_mut().for_each(|draw| *draw = 1.0 - *draw);
+                math::to_logarithms(draws);
+                draws.iter_mut().for_each(|draw| *draw = mean * (0.0 - *draw));
             }
             Self::Discrete { ref values, ref cumulative } => {
                 for draw in draws {
                     *draw = values[pick(cumulative, *draw)];
                 }
             }
+        }
+    }
+
+    /// As [`transform`](Self::transform), with an equal part of the draws for each distribution.
+    #[inline(always)]
+    pub fn transform_rows(distributions: &[Self], draws: &mut [f64]) {
+        let rows = draws.chunks_mut(draws.len() / distributions.len());
+        for (distribution, row) in distributions.iter().zip(rows) {
+            distribution.transform(row);
         }
     }
 

@@ -1,12 +1,16 @@
 //! Elementary functions in plain arithmetic without branches.
 //!
 //! They give the same bits on every platform, and a loop over them becomes vector code, which a
-//! call into a maths library prevents. `ln` and `exp` are within a few units in the last place.
+//! call into a maths library prevents. Their errors are a few units in the last place.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 use std::ops::{Add, Div, Mul};
 
 use forehedge_runtime::random::Stream;
+
+/// A processor overlaps only a few rounds of one long chain of steps. So a long formula is cut into
+/// several short loops, each over this many numbers.
+const STAGED: usize = 128;
 
 const MANTISSA: u64 = (1 << 52) - 1;
 
@@ -45,15 +49,15 @@ const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [[f64;
     pairs
 }
 
-/// The natural logarithm of a positive normal number.
+/// Replaces each positive normal number by its natural logarithm.
 #[inline(always)]
-pub fn ln(x: f64) -> f64 {
-    ln_by_terms::<5>(x)
+pub fn to_logarithms(numbers: &mut [f64]) {
+    logarithms_by_terms::<5>(numbers);
 }
 
 /// Each pair of terms gives three more digits.
 #[inline(always)]
-fn ln_by_terms<const PAIRS: usize>(x: f64) -> f64 {
+fn logarithms_by_terms<const PAIRS: usize>(numbers: &mut [f64]) {
     const ODD_INVERSES: [[f64; 2]; 5] = [
         [1.0, 1.0 / 3.0],
         [1.0 / 5.0, 1.0 / 7.0],
@@ -61,13 +65,21 @@ fn ln_by_terms<const PAIRS: usize>(x: f64) -> f64 {
         [1.0 / 13.0, 1.0 / 15.0],
         [1.0 / 17.0, 1.0 / 19.0],
     ];
-    // x = 2^power · rest, with the rest between √½ and √2.
-    let shifted = x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let power = f64::from_bits(ROUNDER.to_bits() + (shifted >> 52)) - (ROUNDER + 1023.0);
-    let rest = f64::from_bits((shifted & MANTISSA) + FRAC_1_SQRT_2.to_bits());
-    let tanh = (rest - 1.0) / (rest + 1.0);
-    power * LN_2
-        + 2.0 * tanh * polynomial::<PAIRS>(tanh * tanh, std::array::from_fn(|at| ODD_INVERSES[at]))
+    for numbers in numbers.chunks_mut(STAGED) {
+        let mut powers = [0.0; STAGED];
+        for (x, power) in numbers.iter_mut().zip(&mut powers) {
+            // x = 2^power · rest, with the rest between √½ and √2.
+            let shifted = x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+            let rest = f64::from_bits((shifted & MANTISSA) + FRAC_1_SQRT_2.to_bits());
+            *power = f64::from_bits(ROUNDER.to_bits() + (shifted >> 52)) - (ROUNDER + 1023.0);
+            *x = (rest - 1.0) / (rest + 1.0);
+        }
+        for (tanh, power) in numbers.iter_mut().zip(&powers) {
+            let series =
+                polynomial::<PAIRS>(*tanh * *tanh, std::array::from_fn(|at| ODD_INVERSES[at]));
+            *tanh = power * LN_2 + 2.0 * *tanh * series;
+        }
+    }
 }
 
 const STEPS: usize = 64;
@@ -121,21 +133,21 @@ where
 #[inline(always)]
 pub fn to_normals(draws: &mut [f64]) {
     const SPLIT: f64 = (1u64 << 32) as f64;
-    // Two short loops, since a processor overlaps only a few rounds of one long chain of steps.
-    for draws in draws.chunks_mut(128) {
-        let mut squares = [0.0; 128];
-        for (square, draw) in squares.iter_mut().zip(&*draws) {
-            *square = -2.0 * ln_by_terms::<3>(1.0 - (draw * SPLIT).floor() / SPLIT);
+    for draws in draws.chunks_mut(STAGED) {
+        let logarithms = &mut [0.0; STAGED][..draws.len()];
+        for (logarithm, draw) in logarithms.iter_mut().zip(&*draws) {
+            *logarithm = 1.0 - (draw * SPLIT).floor() / SPLIT;
         }
-        for (draw, square) in draws.iter_mut().zip(&squares) {
+        logarithms_by_terms::<3>(logarithms);
+        for (draw, logarithm) in draws.iter_mut().zip(&*logarithms) {
             let angle = PI * (*draw * SPLIT - (*draw * SPLIT).floor() - 0.5);
             let sine = angle * polynomial(-angle * angle, const { inverse_factorials::<3>(1, 2) });
-            *draw = square.sqrt() * sine;
+            *draw = (-2.0 * logarithm).sqrt() * sine;
         }
     }
 }
 
-/// Sets each entry to `draw` of its own stream. It takes two short loops, as `to_normals` does.
+/// Sets each entry to `draw` of its own stream. It takes two short loops; see [`STAGED`].
 #[inline(always)]
 pub fn draw_each(row: &mut [f64], key_at: impl Fn(usize) -> u64, draw: impl Fn(Stream) -> f64) {
     for (at, entry) in row.iter_mut().enumerate() {
@@ -149,6 +161,11 @@ pub fn draw_each(row: &mut [f64], key_at: impl Fn(usize) -> u64, draw: impl Fn(S
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn ln(mut x: f64) -> f64 {
+        to_logarithms(std::slice::from_mut(&mut x));
+        x
+    }
 
     #[test]
     fn ln_and_exp_agree_with_libm() {

@@ -1,6 +1,7 @@
 //! Ways in which a prediction is wrong.
 
-use forehedge_runtime::random::Stream;
+use forehedge_runtime::random::{Purpose, Stream};
+use forehedge_runtime::trials::Trials;
 use forehedge_runtime::{Error, Result, require};
 
 use crate::math;
@@ -79,6 +80,10 @@ impl Noise {
     }
 }
 
+pub(crate) fn largest_error(truths: &[f64], predictions: &[f64]) -> f64 {
+    truths.iter().zip(predictions).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
+}
+
 /// Where a trial's predictions come from.
 #[derive(Clone, Debug)]
 pub struct Forecast {
@@ -90,6 +95,28 @@ pub struct Forecast {
 impl Forecast {
     pub fn exists(&self) -> bool {
         self.given.is_some() || self.noise.is_some()
+    }
+
+    /// Writes the one prediction of each of several trials, if there is any. `typical(i)` is the
+    /// unit of the `i`th error.
+    #[inline(always)]
+    pub fn predict_each<const N: usize>(
+        &self,
+        trials: Trials,
+        truths: &[f64; N],
+        typical: impl Fn(usize) -> f64,
+        predictions: &mut [f64],
+    ) {
+        match (&self.given, self.noise) {
+            (None, None) => {}
+            (Some(given), None) => predictions.fill(given[0]),
+            (given, Some(noise)) => {
+                let key = |at| Stream::new(trials.seed, trials.nth(at), Purpose::Prediction).key();
+                math::draw_each(predictions, key, |mut stream| stream.uniform());
+                let given = given.as_ref().map(|given| [given[0]; N]);
+                noise.disturb_all(predictions, given.as_ref().unwrap_or(truths), typical);
+            }
+        }
     }
 
     /// Writes one trial's predictions, or none. Errors that add are in units of the mean truth.

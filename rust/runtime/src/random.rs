@@ -113,9 +113,15 @@ impl Stream {
     }
 
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        self.shuffle_from(0, items);
+    }
+
+    /// Puts the items from `first` on where [`shuffle`](Self::shuffle) would, and leaves the others
+    /// before them in any order.
+    pub fn shuffle_from<T>(&mut self, first: usize, items: &mut [T]) {
         let mut left = items.len();
         // The draws of a long list are hashed a batch at a time, in SIMD.
-        while left > SHUFFLED_TOGETHER && u32::try_from(left).is_ok() {
+        while left > SHUFFLED_TOGETHER.max(first) && u32::try_from(left).is_ok() {
             let mut others = [0; SHUFFLED_TOGETHER];
             self.draw_swaps(left as u32, &mut others);
             for other in others {
@@ -123,7 +129,7 @@ impl Stream {
                 items.swap(left, other as usize);
             }
         }
-        for last in (1..left).rev() {
+        for last in (first.max(1)..left).rev() {
             items.swap(last, self.below(last + 1));
         }
     }

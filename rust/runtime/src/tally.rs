@@ -71,18 +71,18 @@ impl Summary {
         }
     }
 
-    /// Sums up at most one block of trials, given as a row for each figure. Overwrites the rows.
-    pub fn of_block(layout: Layout, rows: &mut [&mut [f64]]) -> Self {
+    /// Sums up at most one block of trials, given as a row for each figure.
+    pub fn of_block(layout: Layout, rows: &[&[f64]]) -> Self {
         let mut summary = Self::empty(layout);
         dispatch!(simd::level(), simd => summary.measure(simd, layout, rows));
         summary
     }
 
     #[inline(always)]
-    fn measure<S: Simd>(&mut self, simd: S, layout: Layout, rows: &mut [&mut [f64]]) {
+    fn measure<S: Simd>(&mut self, simd: S, layout: Layout, rows: &[&[f64]]) {
         self.trials = rows[0].len() as u64;
         if layout.has_hindsight {
-            let hindsight = &*rows[layout.policies];
+            let hindsight = rows[layout.policies];
             for &value in hindsight {
                 self.positive_hindsights += u64::from(value > 0.0);
             }
@@ -94,17 +94,19 @@ impl Summary {
                 *ratios = ratios_of(simd, values, hindsight, layout.maximize);
             }
         }
-        for (figure, row) in rows.iter_mut().enumerate() {
+        for (figure, row) in rows.iter().enumerate() {
             // Measured from the first entry, so that a constant stays exact.
             let first = row[0];
-            let mean = first + sum_pairs(simd, row, row, first, |x, _| x) / row.len() as f64;
-            self.means[figure] = mean;
-            if figure < layout.paired() {
-                row.iter_mut().for_each(|x| *x -= mean);
-            }
+            let total = sum_pairs(simd, row, row, |x, _| x - first);
+            self.means[figure] = first + total / row.len() as f64;
         }
         for ((a, b), comoment) in layout.pairs().zip(&mut self.comoments) {
-            *comoment = sum_pairs(simd, rows[a], rows[b], 0.0, |x, y| x * y);
+            let (mean_a, mean_b) = (self.means[a], self.means[b]);
+            *comoment = if a == b {
+                sum_pairs(simd, rows[a], rows[a], |x, _| (x - mean_a) * (x - mean_a))
+            } else {
+                sum_pairs(simd, rows[a], rows[b], |x, y| (x - mean_a) * (y - mean_b))
+            };
         }
     }
 
@@ -227,8 +229,8 @@ impl Tally {
 
     fn close_block(&mut self) {
         let len = std::mem::take(&mut self.filled);
-        let mut rows: Vec<_> = self.block.iter_mut().map(|row| &mut row[..len]).collect();
-        self.summary.merge(self.layout, &Summary::of_block(self.layout, &mut rows));
+        let rows: Vec<_> = self.block.iter().map(|row| &row[..len]).collect();
+        self.summary.merge(self.layout, &Summary::of_block(self.layout, &rows));
     }
 }
 
@@ -262,25 +264,19 @@ fn ratios_of<S: Simd>(simd: S, values: &[f64], hindsight: &[f64], maximize: bool
     }
 }
 
-/// The sum of `term(x - origin, y)` over the entries of `a` and `b`, in a fixed order.
+/// The sum of `term(x, y)` over the entries of `a` and `b`, in a fixed order.
 #[inline(always)]
-fn sum_pairs<S: Simd>(
-    simd: S,
-    a: &[f64],
-    b: &[f64],
-    origin: f64,
-    term: impl Fn(f64, f64) -> f64,
-) -> f64 {
+fn sum_pairs<S: Simd>(simd: S, a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let mut sums = [f64x8::splat(simd, 0.0); SUMS / LANES];
     let ((a_whole, a_rest), (b_whole, b_rest)) = (a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
     for (x, y) in a_whole.iter().zip(b_whole) {
         for (part, sum) in sums.iter_mut().enumerate() {
             let at = part * LANES;
-            *sum += f64x8::from_fn(simd, |lane| term(x[at + lane] - origin, y[at + lane]));
+            *sum += f64x8::from_fn(simd, |lane| term(x[at + lane], y[at + lane]));
         }
     }
     let whole: f64 = ((sums[0] + sums[1]) + (sums[2] + sums[3])).to_array().iter().sum();
-    a_rest.iter().zip(b_rest).fold(whole, |sum, (&x, &y)| sum + term(x - origin, y))
+    a_rest.iter().zip(b_rest).fold(whole, |sum, (&x, &y)| sum + term(x, y))
 }
 
 #[cfg(test)]

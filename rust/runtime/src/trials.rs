@@ -183,8 +183,8 @@ fn add_blocks<W: Worker>(
             let mut summaries = Vec::with_capacity(piece.len());
             for block in piece.clone() {
                 worker.run(trials.part(block * BLOCK, BLOCK), &mut rows, stop)?;
-                let mut figures = tallied(layout, rows.iter_mut().map(|row| &mut **row));
-                summaries.push(Summary::of_block(layout, &mut figures));
+                let figures = tallied(layout, rows.iter().map(|row| &**row));
+                summaries.push(Summary::of_block(layout, &figures));
             }
             merger.lock().expect("merging cannot panic").add(piece.start, summaries);
         }

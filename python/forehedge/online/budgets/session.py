@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from forehedge._core.online import BudgetsSession
 from forehedge.arguments import whole_number
-from forehedge.errors import InputError
 from forehedge.online.amounts import amount, named_amounts
 from forehedge.online.budgets.plans import prices_of_sample
 from forehedge.online.sessions import Allocating
@@ -46,19 +45,9 @@ class Session(Allocating[BudgetsSession]):
         """
         if isinstance(bids, Query):
             bids, advice = bids
-        bidders: list[int] | None
-        if isinstance(bids, dict):
-            bidders, amounts = self._labels.positions(bids), list(bids.values())
-            if set(map(type, amounts)) != {float}:
-                amounts = [amount("a bid", bid) for bid in amounts]
-        else:
-            bidders, row = self._labels.row("bids", bids)
-            if bidders is None and len(row) != len(self._labels):
-                raise InputError(f"there are {len(row)} bids for {len(self._labels)} advertisers")
-            amounts = row.tolist()
         advised = None if advice is None else self._labels.position(advice)
         with self._lock:
-            choice = self._core.offer(bidders, amounts, advised, prices_of_sample)
+            choice = self._core.offer(bids, self._labels, advised, prices_of_sample)
         return None if choice is None else self._labels.names[choice]
 
     def top_up(self, advertiser: Hashable, extra: float) -> None:

@@ -25,7 +25,7 @@ class Session(Allocating[MatchingSession]):
         `weights` is a dict by resource, or a list in the order of `resources`.
         """
         with self._lock:
-            choice = self._core.offer(*self._labels.row("offer", weights))
+            choice = self._core.offer(weights, self._labels)
             return None if choice is None else self._labels.names[choice]
 
     def release(self, resource: Hashable, units: int = 1) -> None:

@@ -1,6 +1,7 @@
 """What is known before the first job starts, and the rules at work live."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from forehedge._core import online as core
@@ -102,5 +103,17 @@ class RoundRobinSession(Live[core.RoundRobinSession]):
         """This job has finished, or None at the start: the rate of each job that should run."""
         job = None if finished is None else self._labels.position(finished)
         with self._lock:
-            rates = self._core.offer(job)
-        return {name: rate for name, rate in zip(self._labels.names, rates, strict=True) if rate}
+            shares = self._core.offer(job)
+            if job is not None:
+                self._unfinished.pop(finished, None)
+            if shares is None:
+                return {}
+            favourite, own, common = shares
+            rates = dict.fromkeys(self._unfinished if common else (), common)
+        rates[self._labels.names[favourite]] = own
+        return rates
+
+    @cached_property
+    def _unfinished(self) -> dict[Hashable, None]:
+        jobs = zip(self._labels.names, self._core.are_finished(), strict=True)
+        return {name: None for name, is_finished in jobs if not is_finished}

@@ -126,7 +126,7 @@ impl Game {
                 Graph::Random { edges, weights: from_json(&weights)? }
             }
         };
-        Ok(Self(Box::new(forest::Problem::new(vertices, graph, predicted.forecast()?))))
+        Ok(Self(Box::new(forest::Problem::new(vertices, graph, predicted.forecast()?)?)))
     }
 
     /// Without `machines`, the aim is the sum of completion times.
@@ -281,7 +281,7 @@ fn heaviest_forest(
     weights: Floats,
 ) -> Outcome<Vec<u32>> {
     let edges = edges(&ends, &weights)?;
-    Ok(py.detach(|| forest::heaviest_forest(vertices, &edges)))
+    Ok(py.detach(|| forest::heaviest_forest(vertices, &edges))?)
 }
 
 /// A lower bound, the best makespan found, and each job's machine in that schedule.

@@ -7,7 +7,8 @@ use forehedge_online::matching::{self, Phases, Rule, Session, Setting};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
-use crate::arrays::{OwnedRow, row_major};
+use super::offers::Offer;
+use crate::arrays::row_major;
 use crate::calls::Outcome;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -102,12 +103,11 @@ impl MatchingSession {
 
     fn offer(
         &mut self,
-        py: Python<'_>,
-        cols: Option<Vec<u32>>,
-        weights: PyReadonlyArray1<f64>,
+        weights: &Bound<'_, PyAny>,
+        labels: &Bound<'_, PyAny>,
     ) -> Outcome<Option<usize>> {
-        let (row, session) = (OwnedRow::new(cols, &weights)?, self.session());
-        Ok(py.detach(|| session.offer(row.row()))?)
+        let (offer, session) = (Offer::read("offer", weights, labels)?, self.session());
+        Ok(weights.py().detach(|| session.offer(offer.row()))?)
     }
 
     fn release(&mut self, resource: usize, units: u32) -> Outcome<()> {

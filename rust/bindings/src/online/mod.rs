@@ -4,6 +4,7 @@ mod dispatch;
 mod games;
 mod matching;
 mod matching_live;
+mod offers;
 mod sessions;
 
 use forehedge_online::noise::Noise;

@@ -1,5 +1,6 @@
 //! Live sessions of every problem but matching. Python checks each offer and serialises the calls.
 
+use forehedge_assignment::Row;
 use forehedge_online::forest::Edge;
 use forehedge_online::game::{from_json, to_json};
 use forehedge_online::matching::MAX_WEIGHT;
@@ -8,6 +9,7 @@ use forehedge_runtime::require;
 use pyo3::prelude::*;
 
 use super::games::price_solver;
+use super::offers::Offer;
 use crate::calls::{Outcome, interruptible};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -60,9 +62,8 @@ session!(ForestSession(forest::Session) {
         Ok(self.0.offer(Edge { ends: [first, second], weight })?)
     }
 
-    /// The offers, the number taken, and their total.
     fn progress(&self) -> (usize, usize, f64) {
-        (self.0.offers, self.0.taken, self.0.earned)
+        self.0.progress()
     }
 });
 
@@ -74,17 +75,26 @@ session!(BudgetsSession(budgets::Session) {
         Ok(Self(session))
     }
 
-    /// Without `bidders`, there is an amount for every advertiser.
-    fn offer(&mut self, bidders: Option<Vec<u32>>, amounts: Vec<f64>, advice: Option<u32>, solve: Py<PyAny>) -> Outcome<Option<u32>> {
-        let mut bids = Vec::with_capacity(amounts.len());
-        for (at, bid) in amounts.into_iter().enumerate().filter(|entry| entry.1 != 0.0) {
+    fn offer(
+        &mut self,
+        bids: &Bound<'_, PyAny>,
+        labels: &Bound<'_, PyAny>,
+        advice: Option<u32>,
+        solve: Py<PyAny>,
+    ) -> Outcome<Option<u32>> {
+        let (offer, advertisers) = (Offer::read("bids", bids, labels)?, self.0.remaining.len());
+        if let Row::Dense(row) = offer.row() {
+            let count = row.len();
+            require!(count == advertisers, "there are {count} bids for {advertisers} advertisers");
+        }
+        let mut bids = Vec::with_capacity(offer.row().values().len());
+        for (advertiser, bid) in offer.row().entries().filter(|entry| entry.1 != 0.0) {
             require!(
                 (0.0..=MAX_WEIGHT).contains(&bid),
                 "a bid must be a finite number from 0 to {MAX_WEIGHT:e}, not {bid:?}"
             );
-            bids.push((bidders.as_ref().map_or(at as u32, |bidders| bidders[at]), bid));
+            bids.push((advertiser as u32, bid));
         }
-        bids.sort_unstable_by_key(|&(advertiser, _)| advertiser);
         Ok(self.0.offer(&bids, advice, &*price_solver(solve))?)
     }
 
@@ -128,8 +138,12 @@ session!(RoundRobinSession(scheduling::RoundRobin) {
         Self(scheduling::RoundRobin::start(trust, &predictions))
     }
 
-    fn offer(&mut self, finished: Option<usize>) -> Outcome<Vec<f64>> {
+    fn offer(&mut self, finished: Option<usize>) -> Outcome<Option<(usize, f64, f64)>> {
         Ok(self.0.offer(finished)?)
+    }
+
+    fn are_finished(&self) -> Vec<bool> {
+        self.0.are_finished().to_vec()
     }
 });
 
@@ -155,7 +169,7 @@ session!(CachingSession(caching::Session) {
 
 #[pyfunction]
 fn buying_day(rule: &str, price: f64, prediction: f64, seed: u64) -> Outcome<f64> {
-    Ok(rental::buying_day(&from_json(rule)?, price, prediction, seed))
+    Ok(rental::buying_day(from_json(rule)?, price, prediction, seed))
 }
 
 #[pyfunction]

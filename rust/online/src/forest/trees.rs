@@ -16,11 +16,6 @@ impl Trees {
     }
 
     #[inline(always)]
-    pub fn are_one(&self) -> bool {
-        self.count == 1
-    }
-
-    #[inline(always)]
     fn lowest(&mut self, mut vertex: u32) -> u32 {
         while self.lower[vertex as usize] != vertex {
             let further = self.lower[self.lower[vertex as usize] as usize];
@@ -33,7 +28,7 @@ impl Trees {
     /// If the ends were apart, joins them and says which (0 or 1) was in the higher-named tree.
     #[inline(always)]
     pub fn join(&mut self, ends: [u32; 2]) -> Option<usize> {
-        if self.are_one() {
+        if self.count == 1 {
             return None;
         }
         let (a, b) = (self.lowest(ends[0]), self.lowest(ends[1]));

@@ -2,6 +2,7 @@
 
 use forehedge_assignment::transport::{Amounts, Limits, transport};
 use forehedge_assignment::{Csr, Incremental, Matrix, Row};
+use forehedge_runtime::simd::{self, dispatch};
 use forehedge_runtime::{Result, Stop, memory};
 
 use super::weights::{cost_of, edges_of};
@@ -102,6 +103,45 @@ fn ship<'a>(
     Ok(Optimum::new(held, plan.col_prices, capacities))
 }
 
+/// One arrival in a sweep for the limits of the prices.
+struct Holder {
+    /// What it gains at its own resource, and how far that one's price can fall.
+    surplus: f64,
+    fall: f64,
+    /// How far that price can rise. As bits, whose least the compiler can find in vectors.
+    rise: u64,
+    /// The other prices whose fall it has cut short.
+    lowers: u64,
+}
+
+impl Holder {
+    fn look_along(&mut self, row: Row, prices: &[f64], rises: &[f64], falls: &mut [f64]) {
+        let Row::Dense(weights) = row else {
+            for (col, weight) in row.entries() {
+                self.look_at(weight, prices[col], rises[col], &mut falls[col]);
+            }
+            return;
+        };
+        dispatch!(simd::level(), _ => {
+            let mut own = Self { ..*self };
+            for (((&weight, &price), &rise), fall) in weights.iter().zip(prices).zip(rises).zip(falls) {
+                own.look_at(weight, price, rise, fall);
+            }
+            *self = own;
+        });
+    }
+
+    #[inline(always)]
+    fn look_at(&mut self, weight: f64, price: f64, rise: f64, fall: &mut f64) {
+        let slack =
+            if weight > 0.0 { (self.surplus - (weight - price)).max(0.0) } else { f64::INFINITY };
+        self.rise = self.rise.min((slack + rise).abs().to_bits());
+        let is_lower = slack + self.fall < *fall;
+        self.lowers += u64::from(is_lower);
+        *fall = if is_lower { slack + self.fall } else { *fall };
+    }
+}
+
 impl Optimum {
     fn new(held: Vec<Option<(usize, f64)>>, prices: Vec<f64>, capacities: &[u32]) -> Self {
         let mut room = capacities.to_vec();
@@ -149,16 +189,11 @@ impl Optimum {
                 }
                 let held = self.held[arrival].map(|(col, _)| col);
                 let surplus = self.held[arrival].map_or(0.0, |(col, w)| (w - prices[col]).max(0.0));
-                let (mut rise, fall) = (surplus, held.map_or(0.0, |col| falls[col]));
-                for (col, weight) in edges_of(row(arrival)) {
-                    let slack = (surplus - (weight - prices[col])).max(0.0);
-                    if slack + rises[col] < rise {
-                        rise = slack + rises[col];
-                    }
-                    if slack + fall < falls[col] {
-                        (falls[col], changed) = (slack + fall, true);
-                    }
-                }
+                let fall = held.map_or(0.0, |col| falls[col]);
+                let mut holder = Holder { surplus, fall, rise: surplus.abs().to_bits(), lowers: 0 };
+                holder.look_along(row(arrival), prices, &rises, &mut falls);
+                let rise = f64::from_bits(holder.rise);
+                changed |= holder.lowers > 0;
                 if let Some(col) = held.filter(|&col| rise < rises[col]) {
                     (rises[col], changed) = (rise, true);
                 }

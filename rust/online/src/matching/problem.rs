@@ -13,7 +13,7 @@ use super::ranking::SIDE_BY_SIDE;
 use super::rule::{Policy, Setting, check_per_resource};
 use super::stock::Stock;
 use super::weights::Weights;
-use crate::noise::Noise;
+use crate::noise::{Noise, largest_error};
 use crate::policy_seed;
 
 pub enum Instances {
@@ -248,8 +248,7 @@ impl Simulation<'_> {
                 .for_each(|value| *value = noise.disturb(*value, typical, &mut stream));
         }
         if let (Some(exact), Some(prediction)) = (exact, &trial.prediction) {
-            trial.error =
-                exact.iter().zip(prediction).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+            trial.error = largest_error(exact, prediction);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use super::prices::PricesState;
 use super::rule::{Change, Policy, Rule, Setting, check_per_resource};
 use super::stock::Stock;
 use super::weights::{Edges, check_row, edges_of, listed};
+use crate::share_of;
 
 pub struct Session {
     policy: Box<dyn Policy>,
@@ -16,7 +17,8 @@ pub struct Session {
     pub offers: u64,
     pub earned: f64,
     beginning: Beginning,
-    /// The arrivals of a rule that keeps an optimum of them, which is resumed by offering them again.
+    /// A rule that keeps an optimum of its arrivals is resumed by offering them again. Those of its
+    /// last phase need only be counted, and are left empty.
     history: SparseRows,
 }
 
@@ -104,10 +106,12 @@ impl Session {
             self.stock.take(resource);
             self.earned += weights.get(resource).expect("our rules choose edges");
         }
-        self.offers += 1;
-        if let Rule::Phases(_) = self.beginning.rule {
-            self.history.push(edges_of(weights))?;
+        if let Beginning { rule: Rule::Phases(phases), arrivals: Some(count), .. } = self.beginning
+        {
+            let is_in_optimum = self.offers < share_of(phases.switch, count) as u64;
+            self.history.push(edges_of(if is_in_optimum { weights } else { Row::Dense(&[]) }))?;
         }
+        self.offers += 1;
         Ok(choice)
     }
 

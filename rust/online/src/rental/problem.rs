@@ -5,7 +5,7 @@ use forehedge_runtime::simd::{self, dispatch};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop};
 
-use super::rules::Rule;
+use super::rules::{Buyer, Rule};
 use crate::game::{Draw, Game, Pace, from_json};
 use crate::math::draw_each;
 use crate::noise::Forecast;
@@ -24,34 +24,26 @@ pub struct Problem {
 
 impl Problem {
     #[inline(always)]
-    fn draw_into(&self, trials: Trials, days: &mut [f64], predictions: &mut [f64]) {
-        let keys = |purpose| move |at| Stream::new(trials.seed, trials.nth(at), purpose).key();
+    fn draw_into(&self, trials: Trials, days: &mut [f64; BLOCK], predictions: &mut [f64]) {
+        let key = |at| Stream::new(trials.seed, trials.nth(at), Purpose::Instance).key();
         let (fewest, choices) = (self.fewest_days as f64, self.most_days - self.fewest_days + 1);
         if let Ok(choices) = u32::try_from(choices) {
             let draw = |mut stream: Stream| fewest + f64::from(stream.below_u32(choices));
-            draw_each(days, keys(Purpose::Instance), draw);
+            draw_each(&mut days[..trials.count], key, draw);
         } else {
             let draw = |mut stream: Stream| fewest + stream.below(choices as usize) as f64;
-            draw_each(days, keys(Purpose::Instance), draw);
+            draw_each(&mut days[..trials.count], key, draw);
         }
-        match (&self.forecast.given, self.forecast.noise) {
-            (None, None) => {}
-            (Some(given), None) => predictions.fill(given[0]),
-            (given, Some(noise)) => {
-                draw_each(predictions, keys(Purpose::Prediction), |mut stream| stream.uniform());
-                let given = given.as_ref().map(|given| [given[0]; BLOCK]);
-                let source = given.as_ref().map_or(&*days, |given| given);
-                noise.disturb_all(predictions, source, |_| self.price);
-            }
-        }
+        self.forecast.predict_each(trials, days, |_| self.price, predictions);
     }
 }
 
 impl Game for Problem {
     fn worker(&self, rules: &str, _: bool) -> Result<Box<dyn Worker + '_>> {
+        let rules: Vec<Rule> = from_json(rules)?;
         Ok(Box::new(Simulation {
             problem: self,
-            rules: from_json(rules)?,
+            rules: rules.into_iter().map(|rule| Buyer::new(rule, self.price)).collect(),
             days: [0.0; BLOCK],
             predictions: [0.0; BLOCK],
             pace: Pace::default(),
@@ -59,14 +51,14 @@ impl Game for Problem {
     }
 
     fn draw(&self, seed: u64, trial: u64) -> Result<Draw> {
-        let (mut days, mut prediction) = (vec![0.0], vec![0.0]);
+        let (mut days, mut prediction) = ([0.0; BLOCK], vec![0.0]);
         self.draw_into(
             Trials { seed, first: trial, step: 1, count: 1 },
             &mut days,
             &mut prediction,
         );
         prediction.truncate(usize::from(self.forecast.exists()));
-        Ok(vec![("days", days), ("prediction", prediction)])
+        Ok(vec![("days", vec![days[0]]), ("prediction", prediction)])
     }
 }
 
@@ -76,7 +68,7 @@ struct Simulation<'a> {
     days: [f64; BLOCK],
     predictions: [f64; BLOCK],
     problem: &'a Problem,
-    rules: Vec<Rule>,
+    rules: Vec<Buyer>,
     pace: Pace,
 }
 
@@ -84,22 +76,17 @@ impl Simulation<'_> {
     #[inline(always)]
     fn run_block(&mut self, trials: Trials, figures: &mut [&mut [f64]], start: usize) {
         let (price, len) = (self.problem.price, trials.count);
-        let (days, predictions) = (&mut self.days[..len], &mut self.predictions[..len]);
-        self.problem.draw_into(trials, days, predictions);
+        self.problem.draw_into(trials, &mut self.days, &mut self.predictions[..len]);
+        let (days, predictions) = (&self.days[..len], &self.predictions[..len]);
         let (costs, rest) = figures.split_at_mut(self.rules.len());
         let (hindsight, measures) = rest.split_first_mut().expect("hindsight has a row");
-        for (best, days) in hindsight[start..].iter_mut().zip(&*days) {
+        for (best, days) in hindsight[start..].iter_mut().zip(days) {
             *best = days.min(price);
         }
         for ((rule, costs), bought) in self.rules.iter().zip(costs).zip(&mut *measures) {
             let (costs, bought) = (&mut costs[start..][..len], &mut bought[start..][..len]);
-            rule.buying_days(
-                price,
-                predictions,
-                |at| policy_seed(trials.seed, trials.nth(at)),
-                costs,
-            );
-            for ((cost, bought), &days) in costs.iter_mut().zip(bought).zip(&*days) {
+            rule.buying_days(predictions, |at| policy_seed(trials.seed, trials.nth(at)), costs);
+            for ((cost, bought), &days) in costs.iter_mut().zip(bought).zip(days) {
                 (*cost, *bought) =
                     if *cost <= days { (*cost - 1.0 + price, 1.0) } else { (days, 0.0) };
             }

@@ -17,34 +17,47 @@ pub enum Rule {
     AtPrediction { latest: f64 },
 }
 
-impl Rule {
+/// A rule at one price.
+pub(super) struct Buyer {
+    rule: Rule,
+    price: f64,
+    /// For a drawn day: 1/ln(1 − 1/price), and 1 − (1 − 1/price)^K for the short and the long K.
+    stretch: f64,
+    masses: [f64; 2],
+}
+
+impl Buyer {
+    pub fn new(rule: Rule, price: f64) -> Self {
+        let rate = libm::log1p(-1.0 / price);
+        let masses = match rule {
+            Rule::Drawn { short, long } => [short, long].map(|last| -libm::expm1(last * rate)),
+            _ => [0.0; 2],
+        };
+        Self { rule, price, stretch: 1.0 / rate, masses }
+    }
+
     /// The buying day for each prediction. `seed(i)` is the policy's seed for the `i`th.
     #[inline(always)]
-    pub(super) fn buying_days(
-        &self,
-        price: f64,
-        predictions: &[f64],
-        seed: impl Fn(usize) -> u64,
-        days: &mut [f64],
-    ) {
-        if let Rule::Drawn { .. } = self {
+    pub fn buying_days(&self, predictions: &[f64], seed: impl Fn(usize) -> u64, days: &mut [f64]) {
+        let Self { price, stretch, masses: [short_mass, long_mass], .. } = *self;
+        if let Rule::Drawn { .. } = self.rule {
             math::draw_each(days, seed, |mut stream| stream.uniform());
+            for (draw, &predicted) in days.iter_mut().zip(predictions) {
+                *draw = 1.0 - *draw * if predicted >= price { long_mass } else { short_mass };
+            }
+            math::to_logarithms(days);
         }
         let pairs = days.iter_mut().zip(predictions);
-        match *self {
+        match self.rule {
             Rule::Days { short, long } => {
                 for (day, &predicted) in pairs {
                     *day = if predicted >= price { long } else { short };
                 }
             }
             Rule::Drawn { short, long } => {
-                let rate = libm::log1p(-1.0 / price);
-                let [short_mass, long_mass] = [short, long].map(|last| -libm::expm1(last * rate));
-                let stretch = 1.0 / rate;
                 for (day, &predicted) in pairs {
-                    let (last, mass) =
-                        if predicted >= price { (long, long_mass) } else { (short, short_mass) };
-                    *day = (last - (math::ln(1.0 - *day * mass) * stretch).floor()).max(1.0);
+                    let last = if predicted >= price { long } else { short };
+                    *day = (last - (*day * stretch).floor()).max(1.0);
                 }
             }
             Rule::Table(ref table) => {
@@ -61,9 +74,9 @@ impl Rule {
     }
 }
 
-pub fn buying_day(rule: &Rule, price: f64, prediction: f64, seed: u64) -> f64 {
+pub fn buying_day(rule: Rule, price: f64, prediction: f64, seed: u64) -> f64 {
     let mut day = [0.0];
-    rule.buying_days(price, &[prediction], |_| seed, &mut day);
+    Buyer::new(rule, price).buying_days(&[prediction], |_| seed, &mut day);
     day[0]
 }
 

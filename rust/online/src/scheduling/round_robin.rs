@@ -65,18 +65,18 @@ impl RoundRobin {
         }
     }
 
-    /// Notes the job that has just finished, if any, and returns every job's rate from now on.
-    pub fn offer(&mut self, finished: Option<usize>) -> Result<Vec<f64>> {
+    pub fn are_finished(&self) -> &[bool] {
+        &self.is_finished
+    }
+
+    /// Notes the job that has just finished, if any. Unless all have, returns the favourite, its
+    /// rate from now on, and that of every other unfinished job.
+    pub fn offer(&mut self, finished: Option<usize>) -> Result<Option<(usize, f64, f64)>> {
         if let Some(job) = finished {
             require!(self.is_finished.get(job) == Some(&false), "that job has finished already");
             self.finish(job);
         }
         let Rates { common, extra } = self.rates();
-        let rate = |&is_finished: &bool| if is_finished { 0.0 } else { common };
-        let mut rates: Vec<f64> = self.is_finished.iter().map(rate).collect();
-        if let Some(job) = self.favourite() {
-            rates[job] += extra;
-        }
-        Ok(rates)
+        Ok(self.favourite().map(|job| (job, common + extra, common)))
     }
 }

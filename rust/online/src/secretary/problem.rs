@@ -7,8 +7,9 @@ use forehedge_runtime::random::{Purpose, Stream};
 use forehedge_runtime::trials::{Trials, Worker};
 use forehedge_runtime::{Result, Stop, memory};
 
-use super::lanes::Lanes;
+use super::drawn::Drawn;
 use super::rules::{Rule, Session};
+use super::shuffled::Shuffled;
 use crate::distribution::Distribution;
 use crate::game::{Draw, Game, Pace, floats, from_json};
 use crate::noise::Forecast;
@@ -69,11 +70,8 @@ impl Problem {
             }
             Values::Drawn(distributions, _) => {
                 let stream = Stream::new(seed, number, Purpose::Instance);
-                for (at, value) in trial.values.chunks_mut(1).enumerate() {
-                    let distribution = distributions.get(at).unwrap_or(&distributions[0]);
-                    value[0] = stream.uniform_at(at as u64);
-                    distribution.transform(value);
-                }
+                (0..).zip(&mut trial.values).for_each(|(at, draw)| *draw = stream.uniform_at(at));
+                Distribution::transform_rows(distributions, &mut trial.values);
                 if distributions.iter().any(Distribution::has_atoms) {
                     draw_keys();
                 }
@@ -118,8 +116,11 @@ impl Problem {
 impl Game for Problem {
     fn worker(&self, rules: &str, _: bool) -> Result<Box<dyn Worker + '_>> {
         let rules: Vec<Rule> = from_json(rules)?;
-        if let Some(lanes) = Lanes::new(self, &rules) {
-            return Ok(Box::new(lanes));
+        if let Some(worker) = Shuffled::new(self, &rules) {
+            return Ok(Box::new(worker));
+        }
+        if let Some(worker) = Drawn::new(self, &rules) {
+            return Ok(Box::new(worker));
         }
         let sessions = rules.into_iter().map(|rule| Session::new(rule, self.arrivals())).collect();
         Ok(Box::new(OneByOne { problem: self, sessions, trial: Trial::default() }))
