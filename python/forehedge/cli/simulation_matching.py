@@ -84,18 +84,20 @@ class Matching(Inputs):
             policies["hindsight-prices"] = Prices(problems[0].hindsight_prices())
         read = zip(files + past, today + history, strict=True)
         job = Job(problems, policies, [(path, problem.guesses) for path, problem in read])
-        job.trials = trials_for(max(map(_work, problems)))
+        job.trials = trials_for(max(_work(problem, learns=not history) for problem in problems))
         return job
 
 
-def _work(problem: Problem) -> float:
-    """About the arrivals that cost as much as one trial of Kesselheim's rule.
+def _work(problem: Problem, learns: bool) -> float:
+    """About the arrivals that cost as much as one trial of the slowest rule.
 
-    Each arrival starts a search, which passes every holder of each full resource that it meets.
+    In Kesselheim's, each arrival starts a search, which passes every holder of each full resource
+    that it meets. If Prices `learns` in each trial, it goes over the holders' edges many times.
     """
     arrivals, room = problem.setting.arrivals or 0, problem.setting.capacities
     holders = min(arrivals, int(room.sum()))
-    return arrivals * holders * min(max(holders / max(len(room), 1), 1), 8) / 64
+    searching = arrivals * holders * min(max(holders / max(len(room), 1), 1), 8) / 64
+    return max(searching, learns * holders * problem.weights.size / max(arrivals, 1) / 3)
 
 
 def _capacities(given: str | None) -> Any:
