@@ -100,3 +100,9 @@ def test_an_error_that_only_some_instances_have_is_left_out():
     assert fh.simulate(problems[0], rental.BreakEven(), 2).measures == {"error": 4}
     for mixed in (problems, fh.Family(lambda rng: problems[rng.integers(2)])):
         assert fh.simulate(mixed, rental.BreakEven(), 50, seed=1, threads=1).measures == {}
+
+
+def test_a_loose_guarantee_does_not_flatten_the_bars_of_a_report():
+    axes = fh.simulate(rental.Problem(500, 1000, 500), rental.BuyAtPrediction(), 1).plot()
+    assert axes.get_xlim()[1] < 3
+    assert "guarantee 500 →" in [text.get_text() for text in axes.texts]

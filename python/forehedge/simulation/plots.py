@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from forehedge.extras import optional
 from forehedge.simulation.printing import policy_label
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from forehedge.simulation.report import Report
 
 _FAIR, _ORACLE, _INK = "#3b7dbd", "#c4d6e8", "#222222"
+
+
+# A guarantee on a cost can be so loose that showing it would flatten the bars.
+_MOST_HEADROOM = 2.5
 
 
 def plot_report(report: Report, ax: Axes | None) -> Axes:
@@ -64,13 +68,19 @@ def _mark_references(ax: Axes, report: Report) -> None:
         if (guarantee := holding(score.guarantee)) and guarantee.robustness < math.inf
     ]
     ax.axvline(1, color=_INK, lw=1, ls="--", label="hindsight")
-    for points, marker, color, label in (
-        (worst, "o", "white", "worst trial"),
-        (proven, "D", "#f0a030", "guarantee"),
+    edge = _MOST_HEADROOM * max(1, *(score.ratio or 0 for _, score in scores))
+    for points, marker, color, label, lift in (
+        (worst, "o", "white", "worst trial", 5),
+        (proven, "D", "#f0a030", "guarantee", -12),
     ):
         if points:
-            across, down = zip(*points, strict=True)
+            across, down = zip(*((min(value, edge), row) for value, row in points), strict=True)
             ax.scatter(
                 across, down, 28, color, marker=marker, edgecolors=_INK, zorder=3, label=label
             )
+        for value, row in points:
+            if value > edge:
+                text = f"{label} {value:.3g} →"
+                style: dict[str, Any] = {"textcoords": "offset points", "ha": "right", "size": 8}
+                ax.annotate(text, (edge, row), (4, lift), **style)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
