@@ -66,6 +66,19 @@ def test_a_warmup_is_a_number_or_a_share(kind):
         kind.Prices([0] * 6, warmup=0.25)
 
 
+def test_another_day_with_the_same_numbers_is_no_oracle():
+    def day(boots):
+        queries = ["boots"] * boots + ["tents"] * (80 - boots)
+        return budgets.Problem({"boots": {0: 1, 1: 0.9}, "tents": {0: 1}}, 40, queries=queries)
+
+    rule = Prices.learn(day(50))
+    assert [fh.simulate(day(n), rule, 1)["Prices"].oracle for n in (30, 50)] == [False, True]
+
+
+def test_with_no_queries_the_bound_is_zero():
+    assert budgets.Problem([[1, 2]], 3, queries=[]).bound() == 0
+
+
 def test_triangle_check_values():
     problem = hard.triangle(10, 100, advice="best")
     assert problem.bound() == pytest.approx(1000)

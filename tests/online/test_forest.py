@@ -3,6 +3,8 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -82,6 +84,12 @@ def test_a_larger_session_resumes(vertices):
     expected = list(map(live.offer, edges[150:]))
     assert [list(map(resumed.offer, edges[150:])) for resumed in sessions] == [expected] * 2
     assert live.taken > 20
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_long_ids_in_columns_of_two_types_stay_apart(frame):
+    edges = frame({"from": [2**60, 2**60 + 1], "to": np.full(2, 2**60 + 2, np.uint64)})
+    assert forest.Problem(edges, [1, 2]).optimum().value == 3
 
 
 def test_a_sample_keeps_a_given_order():

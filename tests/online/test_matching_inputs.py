@@ -150,3 +150,12 @@ def test_noise_has_the_stated_size(noise, mean, deviation):
         .setting.prediction
     )
     assert (drawn.mean(), drawn.std()) == pytest.approx((mean, deviation), rel=0.02)
+
+
+def test_another_unweighted_day_is_no_oracle():
+    rng = np.random.default_rng(0)
+    days = [rng.permuted(np.tile(np.arange(30) < 3, (40, 1)), axis=1) for _ in range(2)]
+    rule = matching.Prices.learn(days[0])
+    tables = days[1], days[0][::-1, ::-1]
+    scores = [fh.simulate(matching.Problem(table), rule, 1)["Prices"] for table in tables]
+    assert [score.oracle for score in scores] == [False, True]

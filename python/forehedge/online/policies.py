@@ -6,6 +6,7 @@ from typing import Any, TypeGuard, TypeVar
 from forehedge._core.online import share_of
 from forehedge.arguments import MAX_SIDE, one_of, real_number, whole_number
 from forehedge.errors import InputError
+from forehedge.labels import Labels
 from forehedge.protocol import Policy, Session
 
 
@@ -30,6 +31,13 @@ def check_setting(setting: object, kind: type) -> None:
     if not isinstance(setting, kind):
         problem = kind.__module__.split(".")[2]
         raise InputError(f"this rule needs a {problem}.Setting, not {setting!r:.40}")
+
+
+def answerable(labels: Labels) -> Labels:
+    """The names that a policy answers with. None cannot be one, since it means no choice."""
+    if labels.are_named and None in labels:
+        raise InputError(f"no {labels.noun} can be named None, which stands for none of them")
+    return labels
 
 
 def is_shuffled(order: object) -> bool:

@@ -72,8 +72,8 @@ def solve(bids: Bids, counts: NDArray[Any], budgets: Floats) -> Plan:
             f"the linear program would have {size:,} bids of distinct queries, and the limit is "
             f"{MAX_PLANNED_BIDS:,}; round the bids, or simulate with hindsight=False"
         )
-    if size == 0:
-        return Plan(np.zeros(0), np.zeros(len(budgets)))
+    if size == 0 or not counts.any():
+        return Plan(np.zeros(size), np.zeros(len(budgets)))
     # The solver's tolerances are absolute, so each budget is in units of its greatest bid.
     units = np.zeros(len(budgets))
     np.maximum.at(units, bids.advertisers, bids.amounts)

@@ -175,8 +175,10 @@ class Problem(Allocation):
 
     @cached_property
     def _fingerprint(self) -> bytes:
-        parts = self._bids.amounts, self._counts, self.setting.budgets
-        return hashlib.sha256(b"".join(np.sort(part).tobytes() for part in parts)).digest()
+        """Each bid with its queries and its budget, whatever the order of rows and columns."""
+        bids, budgets = self._bids, self.setting.budgets
+        table = np.array([bids.amounts, self._counts[bids.kind_of_bid], budgets[bids.advertisers]])
+        return hashlib.sha256(table[:, np.lexsort(table)].tobytes()).digest()
 
     def _remarks(self, policy: Any, is_native: bool) -> Remarks:
         remarks = super()._remarks(policy, is_native)

@@ -7,6 +7,7 @@ from forehedge._core.online import BudgetsSession
 from forehedge.arguments import whole_number
 from forehedge.online.amounts import amount, named_amounts
 from forehedge.online.budgets.plans import prices_of_sample
+from forehedge.online.policies import answerable
 from forehedge.online.sessions import Allocating
 
 
@@ -21,7 +22,8 @@ class Setting:
     """The budgets, as a dict by advertiser or a list, and the number of queries if it is known."""
 
     def __init__(self, budgets: Any, arrivals: int | None = None) -> None:
-        self.budgets, self.labels = named_amounts("budgets", budgets, "advertiser")
+        self.budgets, labels = named_amounts("budgets", budgets, "advertiser")
+        self.labels = answerable(labels)
         self.arrivals = None if arrivals is None else whole_number("arrivals", arrivals)
 
     @property

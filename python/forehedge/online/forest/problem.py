@@ -194,7 +194,11 @@ def _numbered(
     edges: Any, vertices: int | Iterable[Hashable] | None
 ) -> tuple[Labels, NDArray[np.uint32]]:
     """The vertices, and the two ends of each edge in turn."""
-    edges = edges.to_numpy() if hasattr(edges, "to_numpy") else edges
+    if hasattr(edges, "to_numpy"):
+        frame, edges = edges, edges.to_numpy()
+        if edges.ndim == 2 and edges.dtype.kind == "f":
+            # Columns of two types became floats, which can make two long ids into one.
+            edges = zip(*(frame[name].to_list() for name in frame.columns), strict=True)
     if vertices is None and _are_whole_pairs(edges):
         distinct, numbers = np.unique(edges.ravel(), return_inverse=True)
         return Labels(distinct, "vertex"), numbers.astype(np.uint32)

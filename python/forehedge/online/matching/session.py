@@ -7,6 +7,7 @@ from forehedge._core.online import MatchingRule, MatchingSession
 from forehedge.arguments import real_number, whole_number
 from forehedge.labels import Labels
 from forehedge.online.matching.setting import Setting
+from forehedge.online.policies import answerable
 from forehedge.online.sessions import Allocating
 
 
@@ -38,7 +39,7 @@ class Session(Allocating[MatchingSession]):
     def add(self, resource: Hashable, capacity: int = 1, price: float = 0.0) -> None:
         """Add a resource, after the others. For `Greedy` and `Prices`."""
         with self._lock:
-            labels = Labels((*self._labels.names, resource), "resource")
+            labels = answerable(Labels((*self._labels.names, resource), "resource"))
             self._core.add(
                 whole_number("capacity", capacity, 0, 2**32 - 1), real_number("price", price)
             )

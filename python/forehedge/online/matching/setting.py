@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from forehedge.arguments import MAX_SIDE, whole_number
 from forehedge.labels import Labels
 from forehedge.online.matching.prediction import per_resource
+from forehedge.online.policies import answerable
 
 
 class Setting:
@@ -34,7 +35,7 @@ class Setting:
         arrivals: int | None = None,
         prediction: Any = None,
     ) -> None:
-        self.labels = Labels(resources, "resource")
+        self.labels = answerable(Labels(resources, "resource"))
         self.capacities = self.labels.capacities(capacities)
         self.capacities.flags.writeable = False
         self.arrivals = (

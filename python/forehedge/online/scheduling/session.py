@@ -10,6 +10,7 @@ from forehedge.errors import InputError
 from forehedge.labels import Labels
 from forehedge.online.amounts import amount, amounts_for, named_amounts
 from forehedge.online.live import Live
+from forehedge.online.policies import answerable
 
 MAX_MACHINES = 1 << 20
 
@@ -43,7 +44,7 @@ class Setting:
         self.machines = whole_number("machines", machines, 1, MAX_MACHINES)
         if jobs is None:
             jobs = 0 if prediction is None else named_amounts("prediction", prediction, "job")[1]
-        self.labels = jobs if isinstance(jobs, Labels) else Labels(jobs, "job")
+        self.labels = answerable(jobs if isinstance(jobs, Labels) else Labels(jobs, "job"))
         self.prediction = (
             None if prediction is None else amounts_for("prediction", prediction, self.labels)
         )

@@ -37,14 +37,17 @@ class Selection(Native):
     def _play(self, policy: Policy, draw: Draw, seed: int) -> Played:
         referee = Referee(policy, replace(self.setting, prediction=only(draw, "prediction")), seed)
         # Keys may give away a value's rank, so only our own sessions see them, to break ties.
-        shown = 2 if type(referee.session) is Session else 1
-        offers = zip(draw["values"].tolist(), indices(draw, "keys"), strict=True)
+        sees_keys = type(referee.session) is Session
+        offers = zip(
+            indices(draw, "items"), draw["values"].tolist(), indices(draw, "keys"), strict=True
+        )
         steps: list[tuple[Any, ...]] = []
         earned, left = 0.0, self.setting.picks
-        for item, offer in zip(indices(draw, "items"), offers, strict=True):
-            takes = referee.asks("True to take the value or False to pass", *offer[:shown])
-            steps.append((self._name(item), offer[0], takes))
-            earned, left = earned + takes * offer[0], left - takes
+        for item, value, key in offers:
+            shown = (value, key) if sees_keys else (value,)
+            takes = referee.asks("True to take the value or False to pass", *shown)
+            steps.append((self._name(item), value, takes))
+            earned, left = earned + takes * value, left - takes
             if not left:
                 break
         return Played(steps, earned)

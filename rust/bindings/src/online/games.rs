@@ -113,6 +113,7 @@ impl Game {
 
     #[staticmethod]
     fn forest(
+        py: Python<'_>,
         vertices: usize,
         ends: Counts,
         weights: Numbers,
@@ -126,7 +127,8 @@ impl Game {
                 Graph::Random { edges, weights: from_json(&weights)? }
             }
         };
-        Ok(Self(Box::new(forest::Problem::new(vertices, graph, predicted.forecast()?)?)))
+        let forecast = predicted.forecast()?;
+        Ok(Self(Box::new(py.detach(|| forest::Problem::new(vertices, graph, forecast))?)))
     }
 
     /// Without `machines`, the aim is the sum of completion times.

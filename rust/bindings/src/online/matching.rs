@@ -4,14 +4,15 @@ use forehedge_assignment::Row;
 use forehedge_online::matching::{
     self, Family, Instances, Policy, Problem, Rule, Setting, Stock, Weights,
 };
-use forehedge_runtime::{Result, Stop, require};
+use forehedge_runtime::{Result, Stop, require, threads, trials};
 use numpy::{
-    IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
 use super::matching_live::MatchingRule;
-use super::{Contestant, NoiseModel, Request, run_trials};
+use super::{NoiseModel, Request};
 use crate::arrays::{check_row_starts, row_major};
 use crate::calls::{Outcome, call_back, interruptible};
 
@@ -101,9 +102,14 @@ impl MatchingProblem {
         request: Request,
     ) -> Outcome<Bound<'py, PyArray2<f64>>> {
         let contestants: Vec<_> = policies.into_iter().map(contestant).collect();
-        run_trials(py, &request, &contestants, || {
-            self.0.simulation(contestants.iter().map(policy).collect(), request.hindsight)
-        })
+        // A user's policy need not be safe across threads, and the GIL would serialise it anyway.
+        let all_rules = contestants.iter().all(|each| matches!(each, Contestant::Rule(_)));
+        let threads = if all_rules { threads::count(request.threads)? } else { 1 };
+        let (trials, figures) = (request.trials(), 2 * contestants.len() + 2);
+        let worker =
+            || self.0.simulation(contestants.iter().map(policy).collect(), request.hindsight);
+        let table = interruptible(py, |stop| trials::run(trials, figures, threads, stop, worker))?;
+        Ok(table.into_pyarray(py).reshape([figures, trials.count])?)
     }
 
     /// For each arrival in turn: its row, its resource, and what it earned.
@@ -174,14 +180,20 @@ fn learn_matching_prices(
     Ok((learned.prices, learned.shrink))
 }
 
-fn contestant(policy: Bound<'_, PyAny>) -> Contestant<Rule> {
+/// A built-in rule, or the Python object that plays a user's policy.
+enum Contestant {
+    Rule(Rule),
+    Python(Py<PyAny>),
+}
+
+fn contestant(policy: Bound<'_, PyAny>) -> Contestant {
     match policy.cast::<MatchingRule>() {
         Ok(rule) => Contestant::Rule(rule.get().0.clone()),
         Err(_) => Contestant::Python(policy.unbind()),
     }
 }
 
-fn policy(contestant: &Contestant<Rule>) -> Box<dyn Policy> {
+fn policy(contestant: &Contestant) -> Box<dyn Policy> {
     match contestant {
         Contestant::Rule(rule) => rule.policy(),
         Contestant::Python(player) => {

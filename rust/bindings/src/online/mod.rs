@@ -8,12 +8,10 @@ mod offers;
 mod sessions;
 
 use forehedge_online::noise::Noise;
-use forehedge_runtime::trials::{self, Trials, Worker};
-use forehedge_runtime::{Result, threads};
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
+use forehedge_runtime::trials::Trials;
 use pyo3::prelude::*;
 
-use crate::calls::{Outcome, interruptible};
+use crate::calls::Outcome;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<NoiseModel>()?;
@@ -63,28 +61,4 @@ impl Request {
         let count = stop.saturating_sub(start).div_ceil(step) as usize;
         Trials { seed: self.seed, first: start, step, count }
     }
-}
-
-/// A built-in rule, or the Python object that plays a user's policy.
-enum Contestant<R> {
-    Rule(R),
-    Python(Py<PyAny>),
-}
-
-/// Runs the trials of a problem whose figures are values, hindsight, one measure of each policy and
-/// one of the trial.
-fn run_trials<'py, R, W: Worker>(
-    py: Python<'py>,
-    request: &Request,
-    contestants: &[Contestant<R>],
-    make_worker: impl Fn() -> Result<W> + Sync,
-) -> Outcome<Bound<'py, PyArray2<f64>>> {
-    let trials = request.trials();
-    // A user's policy need not be safe across threads, and the GIL would serialise it anyway.
-    let all_rules = contestants.iter().all(|contestant| matches!(contestant, Contestant::Rule(_)));
-    let threads = if all_rules { threads::count(request.threads)? } else { 1 };
-    let n_figures = 2 * contestants.len() + 2;
-    let table =
-        interruptible(py, |stop| trials::run(trials, n_figures, threads, stop, &make_worker))?;
-    Ok(table.into_pyarray(py).reshape([n_figures, trials.count])?)
 }

@@ -10,6 +10,9 @@ pub const MAX_WEIGHT: f64 = 1e100;
 /// With fewer edges than one in this many pairs, sparse rows are faster than SIMD over dense ones.
 const SPARSE_BELOW_ONE_IN: usize = 24;
 
+/// After two, each row's hash has taken in all the rows that share a resource with it.
+const FINGERPRINT_ROUNDS: usize = 2;
+
 #[derive(Clone, Debug)]
 enum Storage {
     Dense(Vec<f64>),
@@ -101,13 +104,26 @@ impl Weights {
         (true, weight_at.iter().all(|&weight| weight == weight_at[0]))
     }
 
-    /// Tells instances apart by their edge weights, whatever the order of rows and columns.
+    /// Tells instances apart, whatever the order of rows and columns. Weights alone would not tell
+    /// unweighted ones apart, so rows and columns take in each other's hashes along their edges.
     pub fn fingerprint(&self) -> u64 {
         let hash = |bits: u64| Stream::from_key(bits).bits();
-        let of_row = |row: Row| {
-            edges_of(row).fold(0, |sum: u64, (_, weight)| sum.wrapping_add(hash(weight.to_bits())))
-        };
-        self.rows().map(of_row).filter(|&sum| sum != 0).map(hash).fold(0, u64::wrapping_add)
+        let along = |weight: f64, other_end: u64| hash(weight.to_bits() ^ other_end);
+        let (mut of_cols, mut total) = (vec![0; self.resources], 0u64);
+        for _ in 0..FINGERPRINT_ROUNDS {
+            let mut next = vec![0u64; self.resources];
+            total = 0;
+            for row in self.rows() {
+                let terms = edges_of(row).map(|(col, weight)| along(weight, of_cols[col]));
+                let Some(own) = terms.reduce(u64::wrapping_add).map(hash) else { continue };
+                total = total.wrapping_add(own);
+                for (col, weight) in edges_of(row) {
+                    next[col] = next[col].wrapping_add(along(weight, own));
+                }
+            }
+            of_cols = next;
+        }
+        total
     }
 }
 
