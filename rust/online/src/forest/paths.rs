@@ -25,7 +25,7 @@ fn only<const WORDS: usize>(link: usize) -> [u64; WORDS] {
 }
 
 #[inline(always)]
-fn either<const WORDS: usize>(first: [u64; WORDS], second: [u64; WORDS]) -> [u64; WORDS] {
+fn exclusive_or<const WORDS: usize>(first: [u64; WORDS], second: [u64; WORDS]) -> [u64; WORDS] {
     std::array::from_fn(|word| first[word] ^ second[word])
 }
 
@@ -42,7 +42,10 @@ impl<const WORDS: usize> Paths<WORDS> {
             self.set(root, only(link));
         }
         for link in links {
-            self.set(link.child, either(self.above(link.parent), only(link.contender as usize)));
+            self.set(
+                link.child,
+                exclusive_or(self.above(link.parent), only(link.contender as usize)),
+            );
         }
         true
     }
@@ -64,7 +67,7 @@ impl<const WORDS: usize> Paths<WORDS> {
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, ends: [u32; 2], contender: usize) -> Option<u32> {
         let second = self.above(ends[1]);
-        let path = either(self.above(ends[0]), second);
+        let path = exclusive_or(self.above(ends[0]), second);
         let last =
             (1..WORDS).fold(0, |last, word| select_unpredictable(path[word] != 0, word, last));
         let bit = path[last].ilog2();
@@ -72,7 +75,7 @@ impl<const WORDS: usize> Paths<WORDS> {
             return None;
         }
         // All that hung under the lightest link now goes round the other side of the cycle.
-        let (cut, cycle) = (1u64 << bit, either(path, only(contender)));
+        let (cut, cycle) = (1u64 << bit, exclusive_or(path, only(contender)));
         for word in 0..=last {
             // The word that says which vertices move is changed last.
             for Part(words) in &mut self.0 {
