@@ -1,6 +1,6 @@
 """Warm starts beside a cold HiGHS solve and three shortcuts that learn nothing, in CPU time.
 
-Arguments pick the tables: "knapsack", or names from FAMILIES. All of them take most of an hour.
+Arguments pick the tables: "knapsack", or names from FAMILIES. All of them take about half an hour.
 """
 
 import math
@@ -31,7 +31,7 @@ FAMILIES = {
     "facility_location": (examples.facility_location, math.inf),
     "unit_commitment": (examples.unit_commitment, math.inf),
     "small_set_cover": (partial(examples.set_cover, elements=125, sets=250), math.inf),
-    "set_cover": (examples.set_cover, 20.0),
+    "set_cover": (examples.set_cover, 10.0),
 }
 
 
@@ -44,8 +44,13 @@ class Result:
 
 
 def highs_values(program: lp.Program, limit: float = math.inf, **options: Any) -> Any:
-    """Straight from arrays, so that no rival pays for PuLP as we do."""
-    return lp.run_highs(program, {"threads": 1, "time_limit": limit, **options}).values
+    """Straight from arrays, so that no rival pays for PuLP, threads or callbacks as we do."""
+    highs = lp.load_highs(program)
+    for name, value in {"threads": 1, "time_limit": limit, **options}.items():
+        highs.setOptionValue(name, value)
+    highs.run()
+    solution = highs.getSolution()
+    return np.array(solution.col_value) if solution.value_valid else None
 
 
 def solve_with_fixed(program: lp.Program, fixed: Any, values: Any, limit: float = math.inf) -> Any:
@@ -80,7 +85,8 @@ def cpu_timed(call: Callable[[], Any]) -> tuple[float, Any]:
 def cost(program: lp.Program, values: Any) -> float:
     """Less is better, and an answer that is missing or infeasible costs NaN."""
     feasible = values is not None and program.admits(values)
-    return program.minimizing().objective(values) if feasible else math.nan
+    sign = -1 if program.maximize else 1
+    return sign * program.objective(values) if feasible else math.nan
 
 
 def contest(learner: Learner, problem: Any, limit: float) -> dict[str, tuple[float, float]]:
@@ -177,6 +183,8 @@ def knapsack_scores(seed: int) -> dict[str, tuple[float, ...]]:
             solve = partial(learner.solve, problem, False, strategy=strategy, learn=False)
             seconds, answer = cpu_timed(solve)
             runs[method].append((1 - answer.objective / best, answer.fixed, cold / seconds))
+        seconds, answer = cpu_timed(partial(learner.solve, problem, learn=False))
+        runs["prove=True"].append((1 - answer.objective / best, answer.fixed, cold / seconds))
         seconds, values = cpu_timed(partial(fix_by_reduced_cost, program, 12))
         gap = 1 - program.objective(values) / best
         runs["12 largest reduced costs"].append((gap, 12, cold / seconds))
@@ -189,7 +197,7 @@ def knapsack_scores(seed: int) -> dict[str, tuple[float, ...]]:
 
 
 def knapsack_table() -> None:
-    seeds = [knapsack_scores(seed) for seed in range(200, 210)]
+    seeds = [knapsack_scores(seed) for seed in range(300, 312)]
     print_header(["mean (range)", "optimal", "mean gap", "fixed", "speed-up", "on target"])
     for method in seeds[0]:
         columns = np.array([scores[method] for scores in seeds]).T

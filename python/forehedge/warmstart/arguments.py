@@ -11,6 +11,7 @@ from forehedge.warmstart.strategies import Strategy
 # These end a search early or change what it solves, so its result would prove nothing.
 _FORBIDDEN_OPTIONS = re.compile(
     r"time_limit|.*_iteration_limit|mip_max_.*|objective_(bound|target)|solve_relaxation|solver"
+    r"|user_(objective|bound)_scale"
 )
 
 
@@ -18,7 +19,8 @@ def checked_strategy(strategy: Strategy | None) -> Strategy | None:
     if strategy is None or isinstance(strategy, Strategy):
         return strategy
     raise InputError(
-        f"strategy must be Fix(), FixTop(k), TrustRegion(), Start() or Plain(), not {strategy!r}"
+        "strategy must be Fix(), FixTop(k), TrustRegion(), Start(), Lean() or Plain(), "
+        f"not {strategy!r}"
     )
 
 
