@@ -19,6 +19,15 @@ def trips(noise):
     return rental.Problem(range(1, 60), 20, noise=noise)
 
 
+def test_a_parameter_named_like_a_figure_keeps_its_column():
+    def rule(robustness):
+        return rental.FromDistribution([3, 4, 50], robustness)
+
+    frame = fh.sweep(trips(0), rule, {"robustness": [3, 30]}, 10).to_frame()
+    assert frame["over_robustness"].tolist() == [3, 30]
+    assert frame["robustness"].tolist() == [2.9, 4.8]
+
+
 def test_a_sweep_is_a_simulation_at_each_point():
     over = {"noise": [0, 0.5], "trust": [0.2, 0.8]}
     swept = fh.sweep(trips, lambda trust: rental.Trusting(trust), over, 500, seed=4)
@@ -91,3 +100,9 @@ def test_an_error_that_only_some_instances_have_is_left_out():
     assert fh.simulate(problems[0], rental.BreakEven(), 2).measures == {"error": 4}
     for mixed in (problems, fh.Family(lambda rng: problems[rng.integers(2)])):
         assert fh.simulate(mixed, rental.BreakEven(), 50, seed=1, threads=1).measures == {}
+
+
+def test_a_loose_guarantee_does_not_flatten_the_bars_of_a_report():
+    axes = fh.simulate(rental.Problem(500, 1000, 500), rental.BuyAtPrediction(), 1).plot()
+    assert axes.get_xlim()[1] < 3
+    assert "guarantee 500 →" in [text.get_text() for text in axes.texts]

@@ -44,7 +44,7 @@ class Budgets(Inputs):
         side_files = SideFiles(layout)
         forecast = side_files.read(self.prediction, "keyword")
         plain = budgets.Problem.read(files[0], files[1], layout, order=self.order)
-        problem = plain.with_advice(plain.advice(forecast), self.noise)
+        problem = plain.with_prediction(plain.advice(forecast), self.noise)
         rules: dict[str, NativeRule] = {
             "greedy": budgets.Greedy(),
             "balance": budgets.Balance(),
