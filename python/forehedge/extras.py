@@ -27,11 +27,11 @@ def data_frame(columns: dict[str, Any], library: str) -> Any:
     return optional(library, "to_frame()").DataFrame(columns)
 
 
-def given_or_new_axes(ax: object, size: tuple[float, float]) -> Axes:
+def given_or_new_axes(ax: object, size: tuple[float, float], layout: str = "constrained") -> Axes:
     """`ax`, or if that is None, the axes of a new figure of this many inches."""
     pyplot = optional("matplotlib.pyplot", "plotting")
     if ax is None:
-        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout=layout)[1]
     if not isinstance(ax, pyplot.Axes):
         raise InputError(f"ax must be the axes of a matplotlib figure, not {ax!r:.40}")
     return cast("Axes", ax)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from forehedge.extras import optional
+from forehedge.extras import given_or_new_axes
 from forehedge.simulation.printing import policy_label
 from forehedge.simulation.scores import holding
 
@@ -23,9 +23,7 @@ _MOST_HEADROOM = 2.5
 
 def plot_report(report: Report, ax: Axes | None) -> Axes:
     scores = list(report.values())
-    if ax is None:
-        size = 7.5, 1.6 + 0.42 * len(scores)
-        ax = optional("matplotlib.pyplot", "plot()").subplots(figsize=size, layout="constrained")[1]
+    ax = given_or_new_axes(ax, (7.5, 1.6 + 0.42 * len(scores)))
     has_ratios = scores[0].ratio is not None
     for row, score in enumerate(scores):
         value = score.mean if score.ratio is None else score.ratio

@@ -7,7 +7,7 @@ import numbers
 from typing import TYPE_CHECKING, Any
 
 from forehedge.errors import InputError
-from forehedge.extras import optional
+from forehedge.extras import given_or_new_axes
 from forehedge.simulation.grid import point_text
 from forehedge.simulation.printing import policy_label
 from forehedge.simulation.scores import Score, holding
@@ -24,10 +24,7 @@ _MOST_HEADROOM = 1.7
 
 
 def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        ax = optional("matplotlib.pyplot", "plot()").subplots(
-            figsize=(7.5, 4.2), layout="constrained"
-        )[1]
+    ax = given_or_new_axes(ax, (7.5, 4.2))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from forehedge.errors import InputError
-from forehedge.extras import optional
+from forehedge.extras import given_or_new_axes, optional
 from forehedge.online.amounts import Floats
 
 if TYPE_CHECKING:
@@ -32,8 +32,9 @@ def plot_timeline(
         axes = pyplot.subplots(
             3, sharex=True, figsize=(7.5, 6), layout="constrained", height_ratios=[2, 1, 1]
         )[1]
-    if np.shape(axes) != (3,):
+    if not isinstance(axes, list | tuple | np.ndarray) or len(np.atleast_1d(axes)) != 3:
         raise InputError("plot needs three axes, as from pyplot.subplots(3, sharex=True)")
+    axes = [given_or_new_axes(ax, (7.5, 2)) for ax in axes]
     width = _bar_width(arrivals, timestamps)
     edges = width * np.arange(arrivals[0] // width, arrivals[-1] // width + 2)
     counts = np.histogram(served, edges)[0]
@@ -66,9 +67,8 @@ def plot_timeline(
 def plot_values(table: Floats, grid: Grid, when: str, ax: Axes | None) -> Axes:
     left, right, bottom, top = extent = grid.extent((1, *table.shape))
     rows, columns = table.shape
-    if ax is None:
-        size = 2.4 + 4.6 * min(max(columns / rows, 0.5), 1.4), 5.4
-        ax = optional("matplotlib.pyplot", "plot()").subplots(figsize=size, layout="compressed")[1]
+    size = 2.4 + 4.6 * min(max(columns / rows, 0.5), 1.4), 5.4
+    ax = given_or_new_axes(ax, size, layout="compressed")
     # Cells are square on the ground, though not in degrees.
     aspect = (right - left) / columns / ((top - bottom) / rows)
     image = ax.imshow(table, origin="lower", extent=extent, aspect=aspect)
