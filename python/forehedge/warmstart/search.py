@@ -17,12 +17,14 @@ from forehedge.warmstart.predictor import Guess
 from forehedge.warmstart.running import Solver
 from forehedge.warmstart.strategies import Lean, Learned, Plain, Restriction, Start, Strategy
 
+# This heuristic searches around the relaxation's optimum. It pays until a good point is known.
+_RENS = "mip_heuristic_run_rens"
 # HiGHS spends most of a plain solve looking for good points, choosing branches with care and
 # tending a pool of cuts. Little of that pays in a small problem, or once a good point is known.
 LEAN_SETTINGS: Options = {
     "mip_heuristic_effort": 0.0,
     "mip_heuristic_run_feasibility_jump": False,
-    "mip_heuristic_run_rens": False,
+    _RENS: False,
     "mip_heuristic_run_rins": False,
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_find_analytic_centre": False,
@@ -62,7 +64,8 @@ class Search:
     def run(self, solver: Solver, strategy: Strategy, guess: Guess | None, prove: bool) -> None:
         if isinstance(strategy, Lean):
             self.strategy = strategy
-            self._solve_whole(solver, self._program, self._lean)
+            settings = {name: value for name, value in self._lean.items() if name != _RENS}
+            self._solve_whole(solver, self._program, settings)
         elif isinstance(strategy, Plain) or guess is None:
             self._solve_whole(solver, self._program, {})
         else:
