@@ -63,9 +63,10 @@ def run_highs(
         if (whole := program.rounded(outcome.values)) is not None:
             return replace(outcome, values=whole)
         fractions = np.abs(outcome.values - outcome.values.round()) * program.integer
+    name = program.variable_names[int(fractions.argmax())]
     raise InputError(
-        f"HiGHS gains by leaving {program.variable_names[fractions.argmax()]!r} off a whole "
-        f"number by {fractions.max():.0e}; make its largest coefficient (a big M) smaller"
+        f"HiGHS gains by leaving {name!r} off a whole number by {fractions.max():.0e}; "
+        "make its largest coefficient (a big M) smaller"
     )
 
 

@@ -47,7 +47,7 @@ class Plain:
 
 @dataclass(frozen=True)
 class Lean:
-    """As `Plain`, but without those efforts of HiGHS that often do not pay, such as most heuristics."""
+    """As `Plain`, but without the efforts of HiGHS that often do not pay."""
 
 
 @dataclass(frozen=True)
