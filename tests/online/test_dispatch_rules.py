@@ -93,10 +93,8 @@ def test_a_round_of_learning_agrees_with_the_reference(problem, period):
     matches = twin.follow_lookahead(json.loads(json.dumps(spec)))
     seen = reference.observations(twin.arrivals, matches, dispatching.lookahead_of(spec))
     observed = [(table.cell_of(place, time), earned) for place, time, earned in seen]
-    for cell in list(np.ndindex(rule.values.table.shape))[::7]:
-        assert rule.values.table[cell] == pytest.approx(
-            reference.shrunk_mean(cell, observed), rel=1e-6
-        )
+    expected = reference.shrunk_means(rule.values.table.shape, observed)
+    np.testing.assert_allclose(rule.values.table.ravel(), list(expected.values()), 1e-6, 1e-12)
 
 
 def crowd(seed, count, ties, values):
@@ -130,7 +128,7 @@ def test_nearest_in_a_crowd_that_needs_a_tree(simd_level, ties, values):
     assert [step[:2] for step in steps] == expected
 
 
-@pytest.mark.parametrize("count", [300, 1100])
+@pytest.mark.parametrize("count", [200, 1100])
 @pytest.mark.parametrize("values", [False, True])
 def test_one_large_batch_is_scipy_s_optimum(count, values):
     requests, workers = crowd(count, count, False, values)
@@ -142,6 +140,40 @@ def test_one_large_batch_is_scipy_s_optimum(count, values):
     assert found.mean == pytest.approx(revenue[best].sum())
     assert found.ratio == pytest.approx(1)
     assert found.measures["empty_distance"] == pytest.approx((apart * (apart <= 1))[best].sum())
+
+
+@pytest.mark.parametrize(("ties", "values", "cost"), [(False, False, 0), (True, True, 0.3)])
+def test_each_of_several_large_batches_is_scipy_s_optimum(simd_level, ties, values, cost):
+    requests, workers = crowd(5, 1400, ties, values)
+    # The sides take turns at being the scarce one, and those who are left over wait on.
+    requests["time"] = np.repeat([1.0, 2, 3], [550, 100, 750])
+    workers["time"] = np.repeat([1.0, 2, 3], [250, 700, 450])
+    terms = {"patience": 5, "worker_patience": 5, "reach": 1.5, "cost": cost}
+    problem = dispatch.Problem(requests, workers, **terms)
+    steps = problem.replay(dispatch.Batched(1)).steps
+    apart = cdist(*(np.column_stack([table["x"], table["y"]]) for table in (requests, workers)))
+    revenue = (np.outer(requests["value"], workers["value"]) if values else 1) - cost * apart
+    revenue = np.maximum(revenue, 0) * (apart <= 1.5)
+    for now in (1, 2, 3):
+        present = revenue[requests["time"] <= now][:, workers["time"] <= now]
+        best = present[linear_sum_assignment(present, maximize=True)].sum()
+        made = [step for step in steps if step.time == now]
+        assert sum(step.revenue for step in made) == pytest.approx(best)
+        revenue[[step.request for step in made]] = revenue[:, [step.worker for step in made]] = 0
+
+
+def test_a_batch_too_large_for_chains_is_the_sum_of_its_towns():
+    requests, workers = crowd(1, 300, False, True)
+    towns = [
+        {name: np.tile(column, 15) for name, column in each.items()} for each in (requests, workers)
+    ]
+    for table in towns:
+        table["x"] = table["x"] + 1000 * np.repeat(np.arange(15), 300)
+    one, all_towns = (
+        score(dispatch.Problem(*sides, patience=5), dispatch.Batched(1)).mean
+        for sides in ((requests, workers), towns)
+    )
+    assert all_towns == pytest.approx(15 * one)
 
 
 @pytest.mark.parametrize("valued", [0, 1])
@@ -230,6 +262,13 @@ def test_taxis_gain_from_values_and_lose_little_from_wrong_ones(data):
     assert min(wrong) > 0.98 * batched
     assert not report["Lookahead"].oracle
     assert score(past, rules[0]).oracle
+
+
+def test_lookahead_learns_where_taxis_are_stranded(data):
+    terms = {"patience": 6, "reach": 3, "speed": 1 / 3, "service": 2, "cost": 0.5}
+    past, today = dispatch.Problem(data / "assignment/nyc_taxi.csv.gz", 100, **terms).split(seed=2)
+    ahead = dispatch.Lookahead.learn(past, replays=6)
+    assert score(today, ahead).mean > 1.2 * score(today, dispatch.Nearest()).mean
 
 
 def test_ctrl_c_stops_learning():

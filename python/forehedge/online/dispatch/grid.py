@@ -10,8 +10,7 @@ import numpy as np
 
 from forehedge.errors import LimitError
 from forehedge.online.amounts import Floats
-from forehedge.online.dispatch.arrivals import SECONDS_A_DAY
-from forehedge.online.dispatch.setting import Setting, positive
+from forehedge.online.dispatch.setting import SECONDS_A_DAY, Setting, positive
 
 if TYPE_CHECKING:
     from forehedge.online.dispatch.problem import Problem
@@ -87,7 +86,9 @@ def fitted_grid(
         else float((time + patience).max() - start) or 1.0
     )
     slices = _DEFAULT_SLICES if step is None else max(1, round(span / positive("step", step)))
-    shape = slices, max(1, math.ceil(height / cell)), max(1, math.ceil(width / cell))
+    # Outer cells stretch outwards, so a ring of their own keeps far places apart from near ones.
+    rows, columns = (max(1, math.ceil(side / cell)) + 2 for side in (height, width))
+    shape = slices, rows, columns
     if math.prod(shape) > MAX_CELLS:
         raise LimitError(
             f"the table would have {math.prod(shape):,} values, and the limit is {MAX_CELLS:,}; "
