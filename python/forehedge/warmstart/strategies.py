@@ -47,7 +47,7 @@ class Plain:
 
 @dataclass(frozen=True)
 class Lean:
-    """As `Plain`, but without the heuristics and other efforts of HiGHS that often do not pay."""
+    """As `Plain`, but without the efforts of HiGHS that often do not pay."""
 
 
 @dataclass(frozen=True)
