@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +15,8 @@ from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.inference import Network, Posterior, read_evidence, read_network
 from forehedge.inference.anytime import Estimate, Method, Until
+from forehedge.inference.resources import resources
+from forehedge.inference.rows import Scorer
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
@@ -119,20 +121,22 @@ def infer(
         raise InputError(f"{chosen[0]} is always exact, and takes no limit but time and memory")
     network = read_network(file, normalize=normalize)
     targets = None if target is None else [_variable(network, name) for name in target]
-    limits: dict[str, Any] = {"memory_limit": memory_limit, "threads": threads}
     if data is not None:
         if evidence or evidence_file or do or len(targets or []) > 1:
             raise InputError("--data takes one --target, and all its evidence from the rows")
-        limits["time_limit"] = time_limit
-        score_file(network, data, targets or [], keep_impossible, limits, layout, output)
+        allowed = resources(memory_limit, time_limit, threads)
+        scorer = Scorer(network._core, network._names, targets or [], allowed)
+        score_file(scorer, data, keep_impossible, layout, output)
         return
     seen = _settings(network, "--evidence", evidence, _from_file(network, evidence_file))
-    limits["do"] = _settings(network, "--do", do, {})
+    forced = _settings(network, "--do", do, {})
+    limits: dict[str, Any] = {"do": forced, "memory_limit": memory_limit, "threads": threads}
     if joint and targets is None:
         raise InputError("--joint needs the variables, as in --target a b")
     if plan:
         expected = network.plan(targets, seen, joint=joint, **limits)
-        fields = {k: v for k, v in asdict(expected).items() if k not in ("operators", "sliced")}
+        reported = ["seconds", "memory", "multiplications", "largest_table", "slices"]
+        fields = {name: getattr(expected, name) for name in reported}
         output.write(expected, lambda: _finite(fields), lambda: [fields, fields.values()])
     elif joint:
         table = network.joint(targets, seen, time_limit=time_limit, **limits)
@@ -148,7 +152,7 @@ def infer(
         )
         _write_posterior(output, posterior)
         if picture is not None:
-            shown = None if targets is None else [*targets, *seen, *limits["do"]]
+            shown = None if targets is None else [*targets, *seen, *forced]
             network.plot(posterior, shown).savefig(picture)
         if was_interrupted:
             raise KeyboardInterrupt
@@ -157,7 +161,7 @@ def infer(
 def _variable(network: Network, text: str) -> Any:
     """The variables of a UAI file are numbers, and arguments are text."""
     is_number = text.isdecimal() and text not in network._names.index
-    return network._named([network._names.variable(int(text) if is_number else text)])[0]
+    return network._names.named([network._names.variable(int(text) if is_number else text)])[0]
 
 
 def _from_file(network: Network, path: Path | None) -> dict[Any, Any]:

@@ -41,18 +41,12 @@ class Until:
     target_error: float | None = None
 
     def numbers(self) -> tuple[float, float, float, float]:
-        def optional(name: str, absent: float) -> float:
-            value = getattr(self, name)
-            if absent == math.inf:
-                return limit_or_none(name, value)
-            return absent if value is None else real_number(name, value, 0)
-
-        limit = limit_or_none("time_limit", self.time_limit)
+        """As the core takes them: an absent limit is infinite, and an absent accuracy negative."""
         return (
-            limit,
-            optional("work_limit", math.inf),
-            optional("tolerance", -1),
-            optional("target_error", -1),
+            limit_or_none("time_limit", self.time_limit),
+            limit_or_none("work_limit", self.work_limit),
+            -1 if self.tolerance is None else real_number("tolerance", self.tolerance, 0),
+            -1 if self.target_error is None else real_number("target_error", self.target_error, 0),
         )
 
 
@@ -76,14 +70,18 @@ class Estimate(Posterior):
         marginals, log_evidence, self.error, self.log_evidence_error, self.exact = snapshot.values()
         super().__init__(run._names, run._targets, run._given, marginals, log_evidence)
         self.stopped_by = "exact" if self.exact else stopped_by
-        self.method, self.seed, self.work, self.seconds = (
-            run.method,
-            run.seed,
-            run.work,
-            run.seconds,
-        )
+        self.method, self.seed = run.method, run.seed
+        self.work, self.seconds = run.work, run.seconds
         self._snapshot = snapshot
         self._known_bounds: dict[float | None, tuple[Sequence[Interval], Interval]] = {}
+
+    def bounds(self, name: Hashable, confidence: float | None = None) -> dict[Any, Interval]:
+        states, start = self._locate(name)
+        ends = self._bounds(confidence)[0][start : start + len(states)]
+        return dict(zip(states, ends, strict=True))
+
+    def log_evidence_bounds(self, confidence: float | None = None) -> Interval:
+        return self._bounds(confidence)[1]
 
     def _bounds(self, confidence: float | None) -> tuple[Sequence[Interval], Interval]:
         check_confidence(confidence)
@@ -191,8 +189,8 @@ class Refinement(Iterator[Estimate]):
     def __next__(self) -> Estimate:
         if self._has_ended:
             raise StopIteration
-        limit, *others = self._until
-        estimate = self._advance((limit - self.seconds, *others), 0.0)  # type: ignore[arg-type]
+        limit, work, tolerance, target_error = self._until
+        estimate = self._advance((limit - self.seconds, work, tolerance, target_error), 0.0)
         self._has_ended = estimate.stopped_by is not None
         return estimate
 
@@ -258,15 +256,12 @@ class Refinement(Iterator[Estimate]):
     @property
     def operators(self) -> list[Operator]:
         """For the leaky join, each operator after those it reads. Empty until it has a plan."""
-        names = self._names.variables.names
         with self._lock:
             states = self._session.operators()
         operators = []
         for fields in states:
-            left, right, output, sampled = (
-                [names[v] for v in scope]
-                for scope in (*fields.pop("scopes"), fields.pop("sampled"))
-            )
+            left, right, output = map(self._names.named, fields.pop("scopes"))
+            sampled = self._names.named(fields.pop("sampled"))
             makers = tuple(fields.pop("makers"))
             operators.append(Operator((left, right), makers, output, sampled, **fields))
         return operators

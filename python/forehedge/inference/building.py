@@ -1,9 +1,11 @@
 """From tables given in Python, or held by pgmpy or pyAgrum, to the core's network."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forehedge._core import inference as core
 from forehedge.arguments import is_iterable, number_array, whole_number
@@ -43,8 +45,10 @@ def build(names: Names, factors: Factors, *, bayesian: bool, normalize: bool) ->
         title = f"the table of {variables[-1]}" if bayesian else f"the table over {variables!r}"
         array, shape = number_array(title, values), tuple(names.sizes[v] for v in scope)
         if array.shape != shape:
-            axes = ", ".join(str(names.variables.names[variable]) for variable in scope)
+            axes = ", ".join(map(str, names.named(scope)))
             raise InputError(f"{title} has shape {array.shape}; expected {shape}, for ({axes})")
+        if hasattr(values, "iloc"):
+            array = array[np.ix_(*map(partial(_order, names, title), scope, values.axes))]
         tables.append((scope, np.ascontiguousarray(array, np.float64).ravel()))
     states = [names.states(variable) for variable in range(len(names.sizes))]
     as_text = [[] if isinstance(own, range) else list(map(str, own)) for own in states]
@@ -52,8 +56,24 @@ def build(names: Names, factors: Factors, *, bayesian: bool, normalize: bool) ->
     return core.Network(variables, as_text, names.sizes, tables, bayesian, normalize)
 
 
+def _order(names: Names, title: str, variable: int, axis: Any) -> NDArray[np.intp]:
+    """Where each state of a variable is along an axis of a pandas table."""
+    labels = list(axis)
+    codes = [names.find_state(variable, label) for label in labels]
+    if set(codes) == set(range(len(codes))):
+        return np.argsort(np.array(codes))
+    if labels == list(range(len(labels))):
+        return np.arange(len(labels))
+    raise InputError(
+        f"{title} has the labels {labels!r:.60} where the states of "
+        f"{names.variables.names[variable]} belong; relabel or transpose it, or pass an array"
+    )
+
+
 def scope_of(names: Names, variables: Any) -> list[int]:
     """Unlike a list of targets, a scope keeps its repeats, so that they can be refused."""
+    if isinstance(variables, set) and len(variables) > 1:
+        raise InputError(f"the axes of a table need an order; make {variables!r:.60} a list")
     if isinstance(variables, list | tuple) and variables not in names.variables:
         return list(map(names.variable, variables))
     return names.several(variables)
@@ -64,8 +84,7 @@ def families(names: Names, tables: Mapping[Any, Any], parents: Mapping[Any, Any]
         raise InputError("tables and parents must be mappings from the names of variables")
     names.variables.positions(parents)
     for child, values in tables.items():
-        own = [names.variables.names[v] for v in scope_of(names, parents.get(child, []))]
-        yield [*own, child], values
+        yield [*names.named(scope_of(names, parents.get(child, []))), child], values
 
 
 def from_pgmpy(model: Any) -> tuple[States, Factors, bool]:

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Iterator
 from typing import Any, overload
 
+import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import inference as core
@@ -73,12 +74,17 @@ class Cycle:
         """All elements: as uint64, or as Python integers if n is over 2^64."""
         if self.size > MAX_ARRAY:
             raise LimitError(f"{self.size:,} elements are too many for one array; use batches")
-        where = max(self._positions.start, 0), self._positions.step % 2**128, self.size
-        low = self._core.words(*where, False)
-        if self.n <= 2**64:
-            return low
-        elements: NDArray[Any] = self._core.words(*where, True).astype(object) << 64
-        elements += low.astype(object)
+        try:
+            if self.n > 2**64:
+                return np.fromiter(map(self._core.at, self._positions), object, self.size)
+            elements = np.arange(self.size, dtype=np.uint64)
+        except MemoryError as cause:
+            raise LimitError(f"no memory for {self.size:,} elements; use batches") from cause
+        if self._positions != range(self.size):
+            # A step that is negative wraps round.
+            elements *= np.uint64(self._positions.step % 2**64)
+            elements += np.uint64(self._positions.start % 2**64)
+        self._core.replace_by_elements(elements)
         return elements
 
     def batches(self, size: int) -> Iterator[NDArray[Any]]:

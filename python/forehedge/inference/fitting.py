@@ -13,7 +13,8 @@ from forehedge._core import inference as core
 from forehedge.arguments import is_iterable
 from forehedge.errors import InputError, LimitError
 from forehedge.inference import building
-from forehedge.inference.frames import MISSING, Frame, Missing, encode_frame
+from forehedge.inference.encoding import MISSING, Missing, encode_frame, plain_name
+from forehedge.inference.frames import Column, Frame
 from forehedge.inference.names import Names
 from forehedge.inference.resources import Resources
 from forehedge.labels import Labels
@@ -37,18 +38,8 @@ def fit(
     frame, parents = Frame(data), _parents(edges)
     if not frame.rows:
         raise InputError("the data has no rows")
-    variables = dict.fromkeys([*frame.names, *states])
-    for name in parents:
-        if name not in variables:
-            raise InputError(
-                f"the edges name {name!r}, which is not a column; "
-                f"if it is a hidden variable, give its states, as in states={{{name!r}: 2}}"
-            )
-    used = [name for name in variables if name in parents or name in states or not parents]
-    names = building.names_of(
-        {name: states[name] if name in states else _states_in(frame, name) for name in used}
-    )
-    frame.names = [name for name in frame.names if name in names.index]
+    names = _names(frame, parents, states)
+    used = names.variables.names
     columns, cells = encode_frame(names, frame, missing)
     scopes = [[*parents.get(name, []), name] for name in used]
     shapes = [tuple(names.sizes[names.variable(name)] for name in scope) for scope in scopes]
@@ -85,6 +76,25 @@ def fit(
     return fitted, names
 
 
+def _names(frame: Frame, parents: Mapping[Hashable, Any], states: building.States) -> Names:
+    """The variables, in the order of their columns. `frame` is left with those columns alone."""
+    wanted = dict.fromkeys([*(parents or frame.names), *states])
+    absent = {plain_name(name): name for name in wanted.keys() - set(frame.names)}
+    frame.names = [it for it in frame.names if it in wanted or plain_name(it) in absent]
+    column_of = {it if it in wanted else absent[plain_name(it)]: it for it in frame.names}
+    for name in parents:
+        if name not in column_of and name not in states:
+            raise InputError(
+                f"the edges name {name!r}, which is not a column; "
+                f"if it is a hidden variable, give its states, as in states={{{name!r}: 2}}"
+            )
+    found = {
+        name: states[name] if name in states else _states_in(frame.column(column), name)
+        for name, column in column_of.items()
+    }
+    return building.names_of({**found, **states})
+
+
 def _parents(edges: Any) -> dict[Hashable, list[Hashable]]:
     """The parents of each variable that the edges name."""
     if isinstance(edges, Mapping) or not is_iterable(edges):
@@ -101,11 +111,18 @@ def _parents(edges: Any) -> dict[Hashable, list[Hashable]]:
     return parents
 
 
-def _states_in(frame: Frame, name: Hashable) -> list[Hashable]:
-    column = frame.column(name)
+def _states_in(column: Column, name: Hashable) -> list[Hashable]:
     if column.categories is not None:
         return column.categories
-    values = [value for value in column.values if value != ""]
+    stripped = (value.strip() if isinstance(value, str) else value for value in column.values)
+    values = [value for value in dict.fromkeys(stripped) if value not in ("", "?")]
+    spellings: dict[str, Hashable] = {}
+    for value in values:
+        if (other := spellings.setdefault(str(value).casefold(), value)) is not value:
+            raise InputError(
+                f"column {name!r} has both {other!r} and {value!r}; "
+                f"say whether they are one state or two with states={{{name!r}: [...]}}"
+            )
     if not values:
         raise InputError(f"column {name!r} is empty; give its states with states=")
     if all(isinstance(value, float) and value.is_integer() for value in values):

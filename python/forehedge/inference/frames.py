@@ -1,27 +1,21 @@
-"""From a table of data to the states in each of its columns, and back."""
+"""Reading the columns of a data frame of any library, and making one."""
 
-import difflib
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forehedge._core import inference as core
-from forehedge.arguments import one_of
 from forehedge.errors import InputError
 from forehedge.extras import optional
-from forehedge.inference.names import MISSING_WORDS, Names
+from forehedge.inference.names import Names
 
-MISSING = np.iinfo(np.uint32).max
-Missing = Literal["unobserved", "state"] | None
-Impossible = Literal["raise", "nan"]
 FrameKind = Literal["pandas", "polars", "dict"]
-# Data-frame readers turn these into missing cells, and leave the other words alone.
-_LOST_IN_READING = MISSING_WORDS - {"?", "*"}
 
 
 @dataclass(frozen=True)
@@ -115,112 +109,53 @@ def column_of(cells: Any) -> Column:
             codes, values = array.factorize()
             return Column(values.tolist(), codes)
         cells = np.asarray(array)
-    return Column(*core.factorize(cells.tolist() if isinstance(cells, np.ndarray) else list(cells)))
+    values, codes = core.factorize(cells.tolist() if isinstance(cells, np.ndarray) else list(cells))
+    is_value = np.array([not _is_null(value) for value in values], bool)
+    if is_value.all():
+        return Column(values, codes)
+    places = np.append(np.where(is_value, is_value.cumsum() - 1, -1), -1)
+    return Column(list(compress(values, is_value)), places[codes])
 
 
-def match_columns(names: Names, columns: Sequence[Hashable]) -> dict[int, Hashable]:
-    """The column of each variable that has one. Others are ignored, unless they look misspelt."""
-    matched = {names.index[column]: column for column in columns if column in names.index}
-    others = [column for column in columns if column not in names.index]
-    absent: dict[str, list[Hashable]] = {}
-    for name, variable in names.index.items() if others else ():
-        if variable not in matched:
-            absent.setdefault(_plainly(name), []).append(name)
-    unmatched = []
-    for column in others:
-        if len(absent.get(_plainly(column), [])) == 1:
-            matched[names.index[absent.pop(_plainly(column))[0]]] = column
-        else:
-            unmatched.append(column)
-    for column in unmatched[:200]:
-        for nearest in difflib.get_close_matches(_plainly(column), absent, 1, cutoff=0.85):
-            raise InputError(
-                f"there is no variable {column!r}; did you mean {absent[nearest][0]!r}? "
-                "Rename the column or leave it out"
-            )
-    if unmatched and not matched:
-        raise InputError(f"no column is a variable of the network; the first are {unmatched[:5]}")
-    for column, count in Counter(columns).items():
-        if count > 1 and column in matched.values():
-            raise InputError(f"the data has two columns named {column!r}; keep one")
-    return matched
+def _is_null(value: object) -> bool:
+    """Whether it is None, or what numpy or pandas puts in a missing cell."""
+    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
 
 
-def _plainly(name: Hashable) -> str:
-    """Without what spreadsheets and R change in a header: case, and the signs between words."""
-    return re.sub(r"[\s_.-]+", "", str(name)).casefold()
+class Draws(dict[Hashable, NDArray[Any]]):
+    """An array of states for each variable. Like a pandas frame, it has `attrs["seed"]`."""
+
+    attrs: dict[str, Any]
 
 
-def encode(
-    names: Names, variable: int, column: Column, missing: Missing, place: Callable[[int], str]
-) -> NDArray[np.uint32]:
-    """The state in each row of `column`. `place` names a row in errors."""
-    if missing is not None:
-        one_of("missing", missing, ("unobserved", "state"))
-    states = []
-    for code, value in enumerate(column.values):
-        state = names.find_state(variable, value)
-        if state is None and str(value).strip().casefold() not in MISSING_WORDS:
-            for row in np.flatnonzero(column.codes == code)[:1].tolist():
-                raise InputError(f"{place(row)}: {names.no_such_state(variable, value)}")
-        states.append(MISSING if state is None else state)
-    states.append(_state_of_gaps(names, variable, column, missing))
-    return np.array(states, np.uint32).take(column.codes)
-
-
-def _state_of_gaps(names: Names, variable: int, column: Column, missing: Missing) -> int:
-    states = names.states(variable)
-    if missing == "unobserved" or isinstance(states, range):
-        return MISSING
-    lost = [code for code, state in enumerate(states) if str(state).casefold() in _LOST_IN_READING]
-    # A state that is still there as text was not turned into gaps.
-    lost = [code for code in lost if states[code] not in column.values]
-    if not lost or column.codes.min(initial=0) >= 0:
-        return MISSING
-    if missing is None or len(lost) > 1:
-        raise InputError(
-            f"column {names.variables.names[variable]} has missing cells, and a state "
-            f"{states[lost[0]]!r} that readers turn into missing cells. Say which they are with "
-            "missing='unobserved' or missing='state', or read the file with keep_default_na=False"
-        )
-    return lost[0]
-
-
-def encode_frame(
-    names: Names, frame: Frame, missing: Missing, without: int | None = None
-) -> tuple[list[int], NDArray[np.uint32]]:
-    """The variables that have a column, and an array of their states, columns by rows."""
-    matched = {v: name for v, name in match_columns(names, frame.names).items() if v != without}
-    states = np.empty((len(matched), frame.rows), np.uint32)
-    for place, (variable, name) in enumerate(matched.items()):
-        states[place] = encode(names, variable, frame.column(name), missing, "row {}".format)
-    return list(matched), states
-
-
-def decode(names: Names, states: NDArray[np.uint32], kind: FrameKind) -> Any:
-    """A frame with a column for each variable."""
+def frame_of_draws(
+    names: Names, states: NDArray[np.uint32], seed: int, kind: FrameKind | None
+) -> Any:
+    """`states` has a row for each variable, and the frame a column."""
     columns = {
         name: (list(names.states(variable)), states[variable])
         for variable, name in enumerate(names.variables.names)
     }
-    if kind == "pandas":
-        pandas = optional("pandas", "sample, unless frame='dict',")
-        coded = pandas.Categorical.from_codes
-        return pandas.DataFrame({name: coded(codes, own) for name, (own, codes) in columns.items()})
     if kind == "polars":
         polars = optional("polars", "frame='polars'")
         return polars.DataFrame(
-            [polars.Series(str(name), own).gather(codes) for name, (own, codes) in columns.items()]
+            polars.Series(str(name), own, strict=False).gather(codes)
+            for name, (own, codes) in columns.items()
         )
-    return {name: np.fromiter(own, object).take(codes) for name, (own, codes) in columns.items()}
+    if kind == "dict" or (kind is None and find_spec("pandas") is None):
+        frame = Draws({name: _objects(*column) for name, column in columns.items()})
+    else:
+        pandas = optional("pandas", "frame='pandas'")
+
+        def categorical(own: list[Hashable], codes: NDArray[np.uint32]) -> Any:
+            if any(map(_is_null, own)):
+                return _objects(own, codes)
+            return pandas.Categorical.from_codes(codes, pandas.Index(own, tupleize_cols=False))
+
+        frame = pandas.DataFrame({name: categorical(*column) for name, column in columns.items()})
+    frame.attrs = {"seed": seed}
+    return frame
 
 
-def refuse_impossible(log_evidence: NDArray[np.float64], impossible: Impossible) -> None:
-    one_of("impossible", impossible, ("raise", "nan"))
-    rows = np.flatnonzero(np.isinf(log_evidence))
-    if rows.size and impossible == "raise":
-        others = f", as are {rows.size - 1:,} more" if rows.size > 1 else ""
-        raise InputError(
-            f"row {rows[0]} is impossible in this network{others}; "
-            "impossible='nan' gives NaN for such rows"
-        )
+def _objects(states: list[Hashable], codes: NDArray[np.uint32]) -> NDArray[Any]:
+    return np.fromiter(states, object).take(codes)

@@ -1,7 +1,9 @@
 """From the names of variables and states to the numbers that the engines use."""
 
 import difflib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -17,10 +19,11 @@ Evidence = Mapping[Any, Any]
 Given = tuple[list[tuple[int, int]], list[tuple[int, list[float]]], list[tuple[int, int]]]
 """Observed states, likelihoods and interventions."""
 
-# What may be missing in a table of data, unless it is the name of a state.
-MISSING_WORDS = frozenset(
-    ["", "?", "*", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "none", "null"]
-)
+
+def fixed_states(given: Given) -> dict[int, int]:
+    """The state of each variable that is observed or set."""
+    observed, _, forced = given
+    return dict(observed + forced)
 
 
 class Names:
@@ -37,6 +40,9 @@ class Names:
         self._states_of = states_of
         self._states: dict[int, Sequence[Hashable]] = {}
         self._codes: dict[Hashable, dict[Hashable, tuple[int, int]]] = {}
+        self._loose_codes: dict[int, dict[object, list[int]]] = {}
+        self.layout: dict[Hashable, tuple[int, tuple[Hashable, ...], int]] = {}
+        """For the names that `lay_out` has met: the variable, its states and where they start."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         states = [self.states(variable) for variable in range(len(self.sizes))]
@@ -57,10 +63,19 @@ class Names:
         except (KeyError, TypeError):
             return self.variables.position(name)
 
+    def lay_out(self, name: Hashable) -> tuple[int, tuple[Hashable, ...], int]:
+        variable = self.variable(name)
+        self.layout[name] = variable, tuple(self.states(variable)), self.starts[variable]
+        return self.layout[name]
+
+    def named(self, variables: Iterable[int]) -> list[Any]:
+        return [self.variables.names[variable] for variable in variables]
+
     def several(self, names: Any) -> list[int]:
         """The variables with these names, or with this one name."""
-        if isinstance(names, str) and names in self.index:
-            return [self.index[names]]
+        with_this_name = self.index.get(names) if type(names) in (str, int) else None
+        if with_this_name is not None:
+            return [with_this_name]
         if isinstance(names, str) or not is_iterable(names) or names in self.variables:
             return [self.variable(names)]
         return list(dict.fromkeys(map(self.variable, names)))
@@ -79,17 +94,23 @@ class Names:
             self._codes[name] = {state: (variable, code) for code, state in states}
         return self._codes[name]
 
+    def _loose_codes_of(self, variable: int) -> dict[object, list[int]]:
+        if variable not in self._loose_codes:
+            codes: dict[object, list[int]] = {}
+            for code, state in enumerate(self.states(variable)):
+                codes.setdefault(_loosely(state), []).append(code)
+            self._loose_codes[variable] = codes
+        return self._loose_codes[variable]
+
     def find_state(self, variable: int, value: object) -> int | None:
         """The state that `value` names, also after a reader made it a number or a boolean."""
-        codes = self._codes_of(variable)
-        if isinstance(value, (str, Hashable)) and value in codes:
-            return codes[value][1]
-        states, wanted = self.states(variable), _loosely(value)
-        matches = [code for code, state in enumerate(states) if _loosely(state) == wanted]
+        with suppress(KeyError, TypeError):
+            return self._codes_of(variable)[value][1]
+        matches = self._loose_codes_of(variable).get(_loosely(value), [])
         if len(matches) > 1:
-            options = " or ".join(repr(states[code]) for code in matches)
+            options = " or ".join(repr(self.states(variable)[code]) for code in matches)
             name = self.variables.names[variable]
-            raise InputError(f"{value!r} could be the state {options} of {name}; give it as text")
+            raise InputError(f"{value!r} could be the state {options} of {name}; give it exactly")
         return matches[0] if matches else None
 
     def state(self, variable: int, value: object) -> int:
@@ -114,7 +135,7 @@ class Names:
                 pass
         observed, likelihoods = [], []
         for variable, value in self._items("evidence", evidence):
-            if not isinstance(value, str) and isinstance(value, (Mapping, list, np.ndarray)):
+            if self._is_likelihood(variable, value):
                 likelihoods.append((variable, self._likelihood(variable, value)))
             else:
                 observed.append((variable, self.state(variable, value)))
@@ -131,11 +152,18 @@ class Names:
             raise InputError(f"{argument} must map variables to states, not be {values!r:.60}")
         return [(self.variable(name), value) for name, value in values.items()]
 
+    def _is_likelihood(self, variable: int, value: object) -> bool:
+        if isinstance(value, tuple):
+            return value not in self.states(variable)
+        return isinstance(value, list | np.ndarray) or hasattr(value, "items")
+
     def _likelihood(self, variable: int, value: Any) -> list[float]:
         what, size = f"the likelihood of {self.variables.names[variable]}", self.sizes[variable]
-        if isinstance(value, Mapping):
-            by_code = {self.state(variable, state): weight for state, weight in value.items()}
-            value = [by_code[code] for code in sorted(by_code)]
+        if hasattr(value, "items"):
+            pairs = [(self.state(variable, state), weight) for state, weight in value.items()]
+            if len(dict(pairs)) < len(pairs):
+                raise InputError(f"{what} gives one state two weights")
+            value = [weight for _, weight in sorted(pairs)]
         weights = float_vector(what, value)
         if len(weights) != size:
             raise InputError(f"{what} needs a weight for each of {size} states, not {len(weights)}")
@@ -145,8 +173,10 @@ class Names:
 
 
 def _loosely(value: object) -> object:
+    """Equal for the spellings of one word, and for those of one number."""
     text = str(value).strip().casefold()
     try:
-        return float(text) if "_" not in text and text != "nan" else text
-    except ValueError:
+        number = Decimal(text)
+    except InvalidOperation:
         return text
+    return text if number.is_nan() or "_" in text else number

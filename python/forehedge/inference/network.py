@@ -21,12 +21,15 @@ from forehedge.arguments import (
     whole_number,
 )
 from forehedge.errors import InputError, LimitError
-from forehedge.inference import building, fitting, frames
+from forehedge.inference import building, fitting
 from forehedge.inference.anytime import Method, Refinement, Until
-from forehedge.inference.names import Evidence, Names
+from forehedge.inference.encoding import Missing
+from forehedge.inference.frames import FrameKind, frame_of_draws
+from forehedge.inference.names import Evidence, Names, fixed_states
 from forehedge.inference.posterior import Posterior
-from forehedge.inference.resources import Resources, resources
+from forehedge.inference.resources import resources
 from forehedge.inference.results import Explanation, Joint, Plan
+from forehedge.inference.rows import Impossible, Scorer
 from forehedge.inference.writing import write_network
 
 if TYPE_CHECKING:
@@ -107,7 +110,7 @@ class Network:
         *,
         states: building.States | None = None,
         prior: float = 1.0,
-        missing: frames.Missing = None,
+        missing: Missing = None,
         iterations: int = 500,
         tolerance: float = 1e-6,
         seed: int = 0,
@@ -168,10 +171,7 @@ class Network:
 
     def _factor(self, index: int) -> tuple[list[Any], NDArray[np.float64]]:
         scope, values = self._core.factor(index)
-        return self._named(scope), values.reshape([self._names.sizes[v] for v in scope])
-
-    def _named(self, variables: Iterable[int]) -> list[Any]:
-        return [self._names.variables.names[variable] for variable in variables]
+        return self._names.named(scope), values.reshape([self._names.sizes[v] for v in scope])
 
     def query(
         self,
@@ -201,11 +201,12 @@ class Network:
         names = self._names
         wanted = None if targets is None else names.several(targets)
         given = names.given(evidence, do)
-        is_plain = work_limit is None and tolerance is None and target_error is None
         if type(method) is not str:
             one_of("method", method, get_args(Method))
-        is_endless = time_limit is None or limit_or_none("time_limit", time_limit) == inf
-        if (is_plain and method == "auto" and is_endless) or method == "exact":
+        is_unlimited = work_limit is tolerance is target_error is None and (
+            time_limit is None or limit_or_none("time_limit", time_limit) == inf
+        )
+        if (is_unlimited and method == "auto") or method == "exact":
             if work_limit is not None:
                 raise InputError("the exact method takes no work_limit; use method auto")
             allowed = resources(memory_limit, time_limit, threads)
@@ -255,7 +256,7 @@ class Network:
         if len(wanted) > core.MAX_SCOPE:
             raise LimitError(f"a joint distribution may have at most {core.MAX_SCOPE} variables")
         values, log_evidence = self._core.joint(wanted, names.given(evidence, do), allowed)
-        states = dict(zip(self._named(wanted), map(names.states, wanted), strict=True))
+        states = dict(zip(names.named(wanted), map(names.states, wanted), strict=True))
         return Joint(states, values.reshape([names.sizes[v] for v in wanted]), log_evidence)
 
     def plan(
@@ -271,14 +272,8 @@ class Network:
         """What the exact answer would take, without computing it. A query reuses the plan."""
         wanted = None if targets is None else self._names.several(targets)
         given, allowed = self._names.given(evidence, do), resources(memory_limit, None, threads)
-        fields = self._core.outline(wanted, flag("joint", joint), given, allowed)
-        fields["sliced"] = self._named(fields["sliced"])
-        names = self._names.variables.names
-        fields["operators"] = [
-            tuple({names[variable]: size for variable, size in shape} for shape in step)
-            for step in fields["operators"]
-        ]
-        return Plan(**fields)
+        outline = self._core.outline(wanted, flag("joint", joint), given, allowed)
+        return Plan._of(outline, self._names.variables.names)
 
     def most_likely(
         self,
@@ -296,11 +291,11 @@ class Network:
         """
         names, allowed = self._names, resources(memory_limit, time_limit, threads)
         given = names.given(evidence, do)
-        unobserved = set(range(len(names.sizes))) - dict(given[0] + given[2]).keys()
+        unobserved = set(range(len(names.sizes))) - fixed_states(given).keys()
         wanted = sorted(unobserved) if targets is None else names.several(targets)
         codes, log_probability = self._core.explain(wanted, given, allowed)
         states = (names.states(v)[code] for v, code in zip(wanted, codes, strict=True))
-        explanation = Explanation(zip(self._named(wanted), states, strict=True))
+        explanation = Explanation(zip(names.named(wanted), states, strict=True))
         explanation.log_probability = log_probability
         return explanation
 
@@ -311,34 +306,30 @@ class Network:
         *,
         do: Evidence | None = None,
         seed: int | None = None,
-        frame: frames.FrameKind = "pandas",
+        frame: FrameKind | None = None,
         time_limit: float | None = None,
         memory_limit: Memory = None,
         threads: int | None = None,
     ) -> Any:
         """`n` independent draws from the exact posterior, with a column for each variable.
 
-        `frame` is "pandas", "polars" or "dict". A pandas frame has the seed in `attrs["seed"]`.
+        `frame` is "pandas", "polars" or "dict"; by default pandas, or a dict of arrays where pandas
+        is not installed. Both of those have the seed in `attrs["seed"]`.
         """
-        one_of("frame", frame, ("pandas", "polars", "dict"))
+        if frame is not None:
+            one_of("frame", frame, get_args(FrameKind))
+        names, allowed = self._names, resources(memory_limit, time_limit, threads)
         n, seed = whole_number("n", n), seed_or_fresh(seed)
-        given, allowed = (
-            self._names.given(evidence, do),
-            resources(memory_limit, time_limit, threads),
-        )
-        states = self._core.sample(n, seed, given, allowed).reshape(len(self._names.sizes), n)
-        drawn = frames.decode(self._names, states, frame)
-        if frame == "pandas":
-            drawn.attrs["seed"] = seed
-        return drawn
+        states = self._core.sample(n, seed, names.given(evidence, do), allowed)
+        return frame_of_draws(names, states.reshape(len(names.sizes), n), seed, frame)
 
     def predict_proba(
         self,
         frame: Any,
         target: Hashable,
         *,
-        missing: frames.Missing = None,
-        impossible: frames.Impossible = "raise",
+        missing: Missing = None,
+        impossible: Impossible = "raise",
         time_limit: float | None = None,
         memory_limit: Memory = None,
         threads: int | None = None,
@@ -349,21 +340,16 @@ class Network:
         turned into missing cells, `missing` must say whether they are "unobserved" or that "state".
         A row of probability zero raises an error, or with `impossible="nan"` gives NaN.
         """
-        variable, allowed = (
-            self._names.variable(target),
-            resources(memory_limit, time_limit, threads),
-        )
-        columns, states = frames.encode_frame(self._names, frames.Frame(frame), missing, variable)
-        marginals, log_evidence = self._answer_rows([variable], columns, states, allowed)
-        frames.refuse_impossible(log_evidence, impossible)
-        return marginals
+        allowed = resources(memory_limit, time_limit, threads)
+        scorer = Scorer(self._core, self._names, [target], allowed)
+        return scorer.of_frame(frame, missing, impossible)
 
     def log_likelihood(
         self,
         frame: Any,
         *,
-        missing: frames.Missing = None,
-        impossible: frames.Impossible = "raise",
+        missing: Missing = None,
+        impossible: Impossible = "raise",
         time_limit: float | None = None,
         memory_limit: Memory = None,
         threads: int | None = None,
@@ -372,21 +358,8 @@ class Network:
 
         `missing` and `impossible` are as for `predict_proba`.
         """
-        allowed = resources(memory_limit, time_limit, threads)
-        columns, states = frames.encode_frame(self._names, frames.Frame(frame), missing)
-        log_evidence = self._answer_rows([], columns, states, allowed)[1]
-        frames.refuse_impossible(log_evidence, impossible)
-        return np.where(np.isinf(log_evidence), np.nan, log_evidence - self._log_total(allowed))
-
-    def _answer_rows(
-        self, targets: list[int], columns: list[int], states: NDArray[np.uint32], allowed: Resources
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        marginals, log_evidence = self._core.answer_rows(targets, columns, states, allowed)
-        width = sum(self._names.sizes[target] for target in targets)
-        return marginals.reshape(len(log_evidence), width), log_evidence
-
-    def _log_total(self, allowed: Resources) -> float:
-        return 0.0 if self.is_bayesian else self._core.marginals([], ([], [], []), allowed)[1]
+        scorer = Scorer(self._core, self._names, [], resources(memory_limit, time_limit, threads))
+        return scorer.of_frame(frame, missing, impossible)[:, 0]
 
     def plot(self, posterior: Posterior | None = None, variables: Any = None) -> Figure:
         """Draw the network, or these `variables` of it, with bars for `posterior` or the prior."""

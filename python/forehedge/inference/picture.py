@@ -11,6 +11,7 @@ import numpy as np
 from forehedge.display import printable
 from forehedge.errors import LimitError
 from forehedge.extras import optional
+from forehedge.inference.names import fixed_states
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,9 +35,9 @@ def draw(network: Network, shown: list[int], posterior: Posterior | None) -> Fig
             "choose some with variables="
         )
     pyplot = optional("matplotlib.pyplot", "plot")
-    names = network._named(shown)
+    names = network._names.named(shown)
     posterior = network.query(names) if posterior is None else posterior
-    observed = dict(posterior._given[0] + posterior._given[2])
+    observed = fixed_states(posterior._given)
     bars = [
         _bars(network, v, name, posterior, observed) for v, name in zip(shown, names, strict=True)
     ]

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
 from itertools import accumulate, islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from forehedge._core import inference as core
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.extras import optional
-from forehedge.inference.names import Given, Names
+from forehedge.inference.names import Given, Names, fixed_states
 from forehedge.inference.results import SHOWN_ROWS, rows_left_out
 
 Interval = tuple[float, float]
@@ -38,15 +41,13 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
     error = 0.0
     log_evidence_error = 0.0
     stopped_by: str | None = "exact"
-    _starts: dict[int, int] | None = None
-    _points: list[Interval] | None = None
 
     def __init__(
         self,
         names: Names,
         targets: list[int] | None,
         given: Given,
-        marginals: Sequence[float],
+        marginals: bytes,
         log_evidence: float,
     ) -> None:
         self._names = names
@@ -55,50 +56,50 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
         self._marginals = marginals
         self.log_evidence = log_evidence
 
-    def _variables(self) -> list[int]:
-        if self._targets is not None:
-            return self._targets
-        fixed = {variable for variable, _ in (*self._given[0], *self._given[2])}
-        return [variable for variable in range(len(self._names.sizes)) if variable not in fixed]
+    @cached_property
+    def _starts(self) -> dict[int, int]:
+        """Where the states of each target start among the marginals."""
+        if self._targets is None:
+            fixed = fixed_states(self._given)
+            return {v: start for v, start in enumerate(self._names.starts[:-1]) if v not in fixed}
+        starts = accumulate(map(self._names.sizes.__getitem__, self._targets), initial=0)
+        return dict(zip(self._targets, starts, strict=False))
 
-    def _span(self, name: Hashable) -> tuple[int, slice]:
-        names = self._names
+    def _locate(self, name: Hashable) -> tuple[tuple[Hashable, ...], int]:
+        """The states of a variable, and where they start among the marginals."""
         try:
-            variable = names.index[name]
+            variable, states, start = self._names.layout[name]
         except (KeyError, TypeError):
             try:
-                variable = names.variable(name)
+                variable, states, start = self._names.lay_out(name)
             except InputError as cause:
                 raise NotAskedError(*cause.args) from None
         if self._targets is None:
-            start = names.starts[variable]
-        elif self._targets and variable == self._targets[0]:
-            start = 0
-        else:
-            if self._starts is None:
-                starts = accumulate(map(names.sizes.__getitem__, self._targets), initial=0)
-                self._starts = dict(zip(self._targets, starts, strict=False))
-            if variable not in self._starts:
-                raise NotAskedError(f"{name} was not among the targets of this query")
-            start = self._starts[variable]
-        return variable, slice(start, start + names.sizes[variable])
+            return states, start
+        # Most queries have one target, and making `_starts` would take a fifth of their time.
+        if self._targets and variable == self._targets[0]:
+            return states, 0
+        if variable not in self._starts:
+            raise NotAskedError(f"{name} was not among the targets of this query")
+        return states, self._starts[variable]
 
     def __getitem__(self, name: Hashable) -> dict[Any, float]:
-        variable, span = self._span(name)
-        return dict(zip(self._names.states(variable), self._marginals[span]))  # noqa: B905
+        states, start = self._locate(name)
+        return core.by_state(states, self._marginals, start)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names.variables and self._names.index[name] in self._variables()
+        return name in self._names.variables and self._names.index[name] in self._starts
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._names.variables.names.__getitem__, self._variables())
+        return map(self._names.variables.names.__getitem__, self._starts)
 
     def __len__(self) -> int:
-        return len(self._variables())
+        return len(self._starts)
 
     def array(self, name: Hashable) -> NDArray[np.float64]:
         """The probabilities of one target, in the order of its states."""
-        return np.array(self._marginals[self._span(name)[1]])
+        states, start = self._locate(name)
+        return np.frombuffer(self._marginals, "<f8")[start : start + len(states)].astype(np.float64)
 
     def bounds(self, name: Hashable, confidence: float | None = None) -> dict[Any, Interval]:
         """For each state, the least and the most that its exact probability can be.
@@ -106,20 +107,13 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
         They are certain, unless a `confidence` such as 0.95 is given. Then each interval holds
         with that probability, however often the run is looked at.
         """
-        variable, span = self._span(name)
-        return dict(
-            zip(self._names.states(variable), self._bounds(confidence)[0][span], strict=True)
-        )
+        check_confidence(confidence)
+        return {state: (p, p) for state, p in self[name].items()}
 
     def log_evidence_bounds(self, confidence: float | None = None) -> Interval:
         """The same for `log_evidence`."""
-        return self._bounds(confidence)[1]
-
-    def _bounds(self, confidence: float | None) -> tuple[Sequence[Interval], Interval]:
         check_confidence(confidence)
-        if self._points is None:
-            self._points = [(p, p) for p in self._marginals]
-        return self._points, (self.log_evidence, self.log_evidence)
+        return self.log_evidence, self.log_evidence
 
     def records(self) -> Iterator[tuple[Any, Any, float, float, float]]:
         """For each state of each target: variable, state, probability, and its certain bounds."""
@@ -143,7 +137,7 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
             cells = ["" if name == last else str(name), str(state), *(f"{x:.4f}" for x in numbers)]
             rows.append(cells[: len(columns)])
             last = name
-        count = sum(map(self._names.sizes.__getitem__, self._variables()))
+        count = sum(map(self._names.sizes.__getitem__, self._starts))
         notes = rows_left_out(count, most_rows) if most_rows else []
         return Display(self._title(), columns, rows, [*notes, *self._notes()], label_columns=2)
 
@@ -155,5 +149,5 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
 
 
 def check_confidence(confidence: float | None) -> None:
-    if confidence is not None and not (isinstance(confidence, float) and 0 < confidence < 1):
+    if confidence is not None and not (isinstance(confidence, Real) and 0 < confidence < 1):
         raise InputError(f"confidence must lie between 0 and 1, like 0.95, not {confidence!r}")

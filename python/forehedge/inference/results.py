@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
@@ -74,14 +75,28 @@ class Plan(Displayed):
     slices: float
     sliced: list[Hashable]
     """The variables that are fixed to each of their joint states in turn, to save memory."""
-    operators: list[tuple[dict[Hashable, int], ...]]
-    """For each step, the variables and sizes of the two tables that it joins and of its result."""
+    _variables: Sequence[Hashable]
+    _ranks: NDArray[np.uint8] = field(compare=False)
+    _axes: NDArray[np.uint32] = field(compare=False)
+
+    @classmethod
+    def _of(cls, outline: dict[str, Any], variables: Sequence[Hashable]) -> "Plan":
+        outline["sliced"] = [variables[variable] for variable in dict.fromkeys(outline["sliced"])]
+        ranks, axes = outline.pop("ranks"), outline.pop("axes")
+        return cls(**outline, _variables=variables, _ranks=ranks, _axes=axes)
+
+    @cached_property
+    def operators(self) -> list[tuple[dict[Hashable, int], ...]]:
+        """For each step, the variables and sizes of the two tables it joins and of its result."""
+        axes = ((self._variables[v], size) for v, size in self._axes.reshape(-1, 2).tolist())
+        steps = self._ranks.reshape(-1, 3).tolist()
+        return [tuple(dict(islice(axes, rank)) for rank in ranks) for ranks in steps]
 
     def display(self) -> Display:
         rows = [
             ["time", _in_units(self.seconds, _TIME_UNITS)],
             ["memory", _in_units(self.memory, _MEMORY_UNITS)],
-            ["operators", f"{len(self.operators):,}"],
+            ["operators", f"{len(self._ranks) // 3:,}"],
             ["multiplications", f"{self.multiplications:.3g}"],
             ["largest table", f"{self.largest_table:,}"],
             ["slices", f"{self.slices:,.6g}"],

@@ -6,6 +6,10 @@
 //! permutation of `i`, applied again until it is below `len`.
 
 use crate::random::{Purpose, Stream};
+use crate::simd::{self, dispatch};
+
+/// Positions that go through the rounds together.
+const BATCH: usize = 512;
 
 const MOST_ROUNDS: usize = 12;
 
@@ -36,21 +40,53 @@ impl Cycle {
         value
     }
 
+    /// Replaces each position by its element. The length must be at most 2^64.
+    ///
+    /// Whether a value must be permuted again is a coin toss, on which [`at`](Self::at) loses most
+    /// of its time. Here those values are set aside without a branch, and go on together.
+    pub fn replace_by_elements(&self, positions: &mut [u64]) {
+        assert!(self.bits <= u64::BITS);
+        let last = self.len.saturating_sub(1) as u64;
+        for elements in positions.chunks_mut(BATCH) {
+            let mut values = elements.to_vec();
+            let mut places: Vec<usize> = (0..values.len()).collect();
+            while !values.is_empty() {
+                dispatch!(simd::level(), _ => for &key in self.keys() {
+                    values.iter_mut().for_each(|value| *value = self.narrow_round(*value, key));
+                });
+                let mut left = 0;
+                for index in 0..values.len() {
+                    let (value, place) = (values[index], places[index]);
+                    (elements[place], values[left], places[left]) = (value, value, place);
+                    left += usize::from(value > last);
+                }
+                values.truncate(left);
+            }
+        }
+    }
+
+    fn keys(&self) -> &[(u128, u128)] {
+        // Few bits take longer to mix.
+        &self.keys[..if self.bits < 16 { MOST_ROUNDS } else { 4 }]
+    }
+
     #[inline]
     fn permuted(&self, value: u128) -> u128 {
-        // Few bits take longer to mix.
-        let keys = &self.keys[..if self.bits < 16 { MOST_ROUNDS } else { 4 }];
-        let (mask, shift) = (u128::MAX >> (u128::BITS - self.bits), self.bits / 2);
+        let keys = self.keys().iter();
         if self.bits <= u64::BITS {
-            let round = |value: u64, &(a, b): &(u128, u128)| {
-                let stepped = value.wrapping_mul(a as u64).wrapping_add(b as u64) & mask as u64;
-                stepped ^ stepped >> shift
-            };
-            return keys.iter().fold(value as u64, round).into();
+            return keys.fold(value as u64, |value, &key| self.narrow_round(value, key)).into();
         }
-        keys.iter().fold(value, |value, &(a, b)| {
-            let stepped = value.wrapping_mul(a).wrapping_add(b) & mask;
-            stepped ^ stepped >> shift
+        keys.fold(value, |value, &(a, b)| {
+            let stepped = value.wrapping_mul(a).wrapping_add(b) & u128::MAX >> (128 - self.bits);
+            stepped ^ stepped >> (self.bits / 2)
         })
+    }
+
+    /// The same round in 64 bits, which is several times faster.
+    #[inline(always)]
+    fn narrow_round(&self, value: u64, (a, b): (u128, u128)) -> u64 {
+        let stepped = value.wrapping_mul(a as u64).wrapping_add(b as u64);
+        let stepped = stepped & u64::MAX >> (64 - self.bits);
+        stepped ^ stepped >> (self.bits / 2)
     }
 }

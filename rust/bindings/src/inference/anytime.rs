@@ -6,7 +6,9 @@ use forehedge_inference::number::Wide;
 use forehedge_runtime::{Error, require};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBytes, PyDict};
+
+use super::marginals::packed;
 
 use super::network::{Given, Network, goal};
 use super::watching::{Resources, watched};
@@ -141,43 +143,20 @@ impl Snapshot {
     }
 
     fn __getnewargs__(&self) -> (Flat,) {
-        let Estimate {
-            marginals,
-            log_evidence,
-            error,
-            log_evidence_error,
-            is_exact,
-            certain,
-            sampled,
-        } = self.0.clone();
-        let flat = |it: Sampled| {
-            (
-                it.parts.to_vec(),
-                [it.total, it.count, it.population, it.risk_share],
-                it.unit.map(Wide::parts),
-            )
+        let Estimate { marginals, certain, is_exact, .. } = self.0.clone();
+        let numbers = [self.0.log_evidence, self.0.error, self.0.log_evidence_error];
+        let flat = |it: &Sampled| {
+            let numbers = [it.total, it.count, it.population, it.risk_share];
+            (it.parts.to_vec(), numbers, it.unit.map(Wide::parts))
         };
-        let samples = sampled.into_iter().map(flat).collect();
-        ((
-            marginals,
-            [log_evidence, error, log_evidence_error],
-            is_exact,
-            certain.marginals,
-            certain.log_evidence,
-            samples,
-        ),)
+        let samples = self.0.sampled.iter().map(flat).collect();
+        ((marginals, numbers, is_exact, certain.marginals, certain.log_evidence, samples),)
     }
 
     /// The marginals, the log evidence, the estimated error of each, and whether they are exact.
-    fn values(&self) -> (&Vec<f64>, f64, f64, f64, bool) {
-        let estimate = &self.0;
-        (
-            &estimate.marginals,
-            estimate.log_evidence,
-            estimate.error,
-            estimate.log_evidence_error,
-            estimate.is_exact,
-        )
+    fn values<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>, f64, f64, f64, bool)> {
+        let Estimate { log_evidence, error, log_evidence_error, is_exact, .. } = self.0;
+        Ok((packed(py, &self.0.marginals)?, log_evidence, error, log_evidence_error, is_exact))
     }
 
     /// For the marginals and for the log evidence.

@@ -1,7 +1,7 @@
 //! A random order in constant memory.
 
-use forehedge_runtime::{cycle, memory, require};
-use numpy::{IntoPyArray, PyArray1};
+use forehedge_runtime::{cycle, require};
+use numpy::PyReadwriteArray1;
 use pyo3::prelude::*;
 
 use crate::calls::{Outcome, interruptible};
@@ -24,27 +24,22 @@ impl Cycle {
         Ok(self.cycle.at(position))
     }
 
-    /// The low 64 bits of `count` elements, or with `high` their other bits. `step` wraps round.
-    fn words<'py>(
+    /// Replaces each position by its element. The cycle may have at most 2^64.
+    fn replace_by_elements(
         &self,
-        py: Python<'py>,
-        start: u128,
-        step: u128,
-        count: usize,
-        high: bool,
-    ) -> Outcome<Bound<'py, PyArray1<u64>>> {
-        let words = interruptible(py, |stop| {
-            let (mut words, mut position) = (memory::filled(0, count)?, start);
-            for chunk in words.chunks_mut(1 << 16) {
+        py: Python<'_>,
+        mut positions: PyReadwriteArray1<'_, u64>,
+    ) -> Outcome<()> {
+        let positions = positions.as_slice_mut().map_err(PyErr::from)?;
+        require!(self.len <= 1 << 64, "the elements of this cycle do not fit in 64 bits");
+        interruptible(py, |stop| {
+            for chunk in positions.chunks_mut(1 << 14) {
                 stop.check()?;
-                for word in chunk {
-                    require!(position < self.len, "the cycle has no position {position}");
-                    *word = (self.cycle.at(position) >> if high { 64 } else { 0 }) as u64;
-                    position = position.wrapping_add(step);
-                }
+                let last = chunk.iter().copied().max().unwrap_or(0);
+                require!(u128::from(last) < self.len, "the cycle has no position {last}");
+                self.cycle.replace_by_elements(chunk);
             }
-            Ok(words)
-        })?;
-        Ok(words.into_pyarray(py))
+            Ok(())
+        })
     }
 }

@@ -3,6 +3,7 @@
 mod anytime;
 mod codes;
 mod cycle;
+mod marginals;
 mod network;
 mod watching;
 
@@ -22,6 +23,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<cycle::Cycle>()?;
     module.add_function(wrap_pyfunction!(codes::factorize, module)?)?;
     module.add_function(wrap_pyfunction!(codes::look_up, module)?)?;
+    module.add_function(wrap_pyfunction!(codes::split_records, module)?)?;
+    module.add_function(wrap_pyfunction!(marginals::by_state, module)?)?;
     module.add_function(wrap_pyfunction!(read, module)?)?;
     module.add_function(wrap_pyfunction!(read_evidence, module)?)
 }

@@ -9,13 +9,26 @@ use forehedge_inference::formats;
 use forehedge_inference::model::{Builder, Kind, Labels, Model};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyBytes, PyDict, PyList};
 
+use super::marginals::packed;
 use super::watching::Resources;
 use crate::arrays::row_major;
 use crate::calls::Outcome;
 
 pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+/// Twice as fast as the general conversion, which takes any sequence.
+fn items<'py, T>(list: Bound<'py, PyList>) -> PyResult<Vec<T>>
+where
+    T: for<'a> FromPyObject<'a, 'py, Error = PyErr>,
+{
+    let mut items = Vec::with_capacity(list.len());
+    for item in list {
+        items.push(item.extract()?);
+    }
+    Ok(items)
+}
 
 /// From three lists: observed states, likelihoods and interventions.
 pub struct Given(pub Evidence);
@@ -24,15 +37,6 @@ impl<'py> FromPyObject<'_, 'py> for Given {
     type Error = PyErr;
 
     fn extract(lists: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        // Twice as fast as the general conversion, which takes any sequence.
-        fn items<'py, T>(list: Bound<'py, PyList>) -> PyResult<Vec<T>>
-        where
-            T: for<'a> FromPyObject<'a, 'py, Error = PyErr>,
-        {
-            let mut items = Vec::with_capacity(list.len());
-            list.iter().try_for_each(|item| item.extract().map(|item| items.push(item)))?;
-            Ok(items)
-        }
         let (observed, likelihoods, forced) = lists.extract()?;
         Ok(Self(Evidence {
             observed: items(observed)?,
@@ -113,17 +117,18 @@ impl Network {
         Ok(py.detach(|| formats::write(&self.engine.model, &self.labels, format))?)
     }
 
-    fn marginals(
+    fn marginals<'py>(
         &self,
-        py: Python<'_>,
-        targets: Option<Vec<usize>>,
+        py: Python<'py>,
+        targets: Option<Bound<'py, PyList>>,
         given: Given,
         resources: Resources,
-    ) -> Outcome<(Vec<f64>, f64)> {
+    ) -> Outcome<(Bound<'py, PyBytes>, f64)> {
+        let targets = targets.map(items).transpose()?;
         let answer = resources.run(py, |watch| {
             self.engine.marginals(goal(&targets, false), &given.0, resources.limits(), watch)
         })?;
-        Ok((answer.marginals, answer.log_evidence))
+        Ok((packed(py, &answer.marginals)?, answer.log_evidence))
     }
 
     fn joint<'py>(
@@ -155,7 +160,8 @@ impl Network {
         fields.set_item("memory", outline.bytes)?;
         fields.set_item("slices", outline.slices)?;
         fields.set_item("sliced", outline.sliced)?;
-        fields.set_item("operators", outline.operators)?;
+        fields.set_item("ranks", outline.ranks.into_pyarray(py))?;
+        fields.set_item("axes", outline.axes.into_flattened().into_pyarray(py))?;
         fields.set_item("largest_table", outline.largest_table)?;
         fields.set_item("multiplications", outline.multiplications)?;
         Ok(fields)

@@ -215,8 +215,7 @@ impl Engine for Guided {
                 }
                 (Move::Slice, Some(slices)) => {
                     is_slicing = true;
-                    let cost = slices.program.repeat_cost();
-                    watch.with_threads(cost, |watch| {
+                    watch.with_threads(slices.program.cost_for_threads(), |watch| {
                         slices.advance(problem, outlook.tolerance, end, work, watch)
                     })?;
                 }

@@ -3,13 +3,14 @@
 //! The figures are for a 64-bit allocator that pads each block to 16 bytes.
 
 use crate::model::Model;
+use crate::plan::task::{LEAF_BYTES, PLAN_BYTES};
 
 /// A lower limit still slices the exact plan, but the run as a whole may take this much.
-const LEAST: usize = 32_000_000;
+const LEAST: usize = 8_000_000;
+/// It may also take what the plan itself needs, up to this much.
+const MOST_GRANTED: usize = 32_000_000;
 /// More than this does not make estimates better.
 const MOST_FOR_ESTIMATES: usize = 1 << 29;
-/// For each table of the network: the trees of the search, and the operators of the program.
-const PLAN_BYTES: usize = 4000;
 
 #[derive(Clone, Copy)]
 pub struct Room {
@@ -34,14 +35,16 @@ impl Room {
         let beliefs = 8 * messages + 16 * largest + 32 * states;
         let answers = 200 * states + 60 * model.sizes.len();
         let fixed = network + beliefs + answers;
-        let plan = PLAN_BYTES * factors.len().max(model.sizes.len()) + 12 * entries;
+        let plan = PLAN_BYTES * factors.len().max(model.sizes.len()) + LEAF_BYTES * entries;
         // The allocator cannot use every gap that is given back.
-        let spare = (limit.max(LEAST) / 10 * 9).saturating_sub(fixed);
         let enough = (fixed + plan / 2 * 3) / 9 * 10 + 100;
+        let granted = if enough <= MOST_GRANTED { enough.max(LEAST) } else { LEAST };
+        let spare = (limit.max(granted) / 10 * 9).saturating_sub(fixed);
         if plan / 2 * 3 > spare {
             return Self { estimates: spare.min(MOST_FOR_ESTIMATES), exact: None, enough };
         }
-        let estimates = ((spare - plan) / 2).min(MOST_FOR_ESTIMATES);
-        Self { estimates, exact: Some((spare - plan - estimates).min(limit)), enough }
+        let spare = spare - plan;
+        let exact = (spare - (spare / 2).min(MOST_FOR_ESTIMATES)).min(limit);
+        Self { estimates: (spare - exact).min(MOST_FOR_ESTIMATES), exact: Some(exact), enough }
     }
 }

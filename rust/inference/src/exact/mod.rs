@@ -119,7 +119,7 @@ fn for_each_slice(
     watch: &Watch,
     mut visit: impl FnMut(u64, &mut Run, &[u32], &Watch) -> Result<()> + Send,
 ) -> Result<()> {
-    watch.with_threads(program.repeat_cost(), |watch| {
+    watch.with_threads(program.cost_for_threads(), |watch| {
         let (mut run, mut states) = (Run::new(program)?, evidence.states(model));
         for slice in slices {
             program.enter_slice(slice, &mut states);

@@ -13,8 +13,10 @@ pub struct Outline {
     pub bytes: usize,
     pub slices: f64,
     pub sliced: Vec<usize>,
-    /// For each operator, the variables of its two inputs and of its result, with their sizes.
-    pub operators: Vec<[Vec<(usize, usize)>; 3]>,
+    /// For each operator, how many variables its two inputs and its result have.
+    pub ranks: Vec<u8>,
+    /// Those variables with their sizes, end to end.
+    pub axes: Vec<[u32; 2]>,
     pub largest_table: usize,
     pub multiplications: f64,
 }
@@ -72,10 +74,11 @@ impl Network {
             outline.sliced.extend(&graph.sliced);
             for (operator, kernel) in graph.operators.iter().zip(kernels) {
                 let ([left, right], output) = (operator.inputs, &graph.tables[operator.output]);
-                let shape = |table: usize| {
-                    graph.tables[table].scope.iter().map(|&v| (v, graph.sizes[v])).collect()
-                };
-                outline.operators.push([left, right, operator.output].map(shape));
+                for table in [left, right, operator.output] {
+                    let scope = &graph.tables[table].scope;
+                    outline.ranks.push(scope.len() as u8);
+                    outline.axes.extend(scope.iter().map(|&v| [v as u32, graph.sizes[v] as u32]));
+                }
                 outline.largest_table = outline.largest_table.max(output.len);
                 outline.multiplications +=
                     kernel.rows as f64 * if output.varies { graph.slices() } else { 1.0 };

@@ -102,6 +102,7 @@ enum Approach {
 pub(super) struct Cache {
     by_pattern: Recent<Vec<usize>, Approach>,
     by_task: Recent<(Task, usize, u64), Arc<Program>>,
+    easy_costs: Recent<Vec<usize>, f64>,
 }
 
 type Parts = Vec<Vec<usize>>;
@@ -135,16 +136,12 @@ impl Network {
             None => {
                 goal.check(&self.model)?;
                 let approach = self.approach(goal, evidence, limits, may_split, watch)?;
-                let held = if let Approach::AnyValues(program) = &approach {
-                    bytes_held(program)
-                } else {
-                    0
+                let held = match &approach {
+                    Approach::AnyValues(program) => bytes_held(program),
+                    _ => 0,
                 };
-                self.plans.by_pattern.put(
-                    pattern,
-                    approach.clone(),
-                    held + 24 * self.model.sizes.len(),
-                );
+                let bytes = held + 24 * self.model.sizes.len();
+                self.plans.by_pattern.put(pattern, approach.clone(), bytes);
                 approach
             }
         };
@@ -185,18 +182,22 @@ impl Network {
         limits: Limits,
         watch: &Watch,
     ) -> Result<f64> {
-        if let Some(Approach::AnyValues(program)) =
-            self.plans.by_pattern.get(&pattern(goal, evidence, limits, true))
-        {
-            return Ok(program.cost());
+        // A plan in the cache must not lower this, or a work limit would not be repeatable.
+        let pattern = pattern(goal, evidence, limits, true);
+        if let Some(cost) = self.plans.easy_costs.get(&pattern) {
+            return Ok(cost);
         }
         let search = Search::new(self.task(goal, &self.relevant(goal, evidence), evidence), watch)?;
         let is_easy = search.cost() <= 10.0 * search.effort
             && 8.0 * search.best.peak(&search.task) <= limits.memory as f64;
-        if is_easy {
-            return Ok(search.cost() + 4.0 * search.effort);
-        }
-        Ok(self.parts(goal, evidence, &search, watch)?.map_or(f64::INFINITY, |(_, cost)| cost))
+        let cost = if is_easy {
+            search.cost() + 4.0 * search.effort
+        } else {
+            self.parts(goal, evidence, &search, watch)?.map_or(f64::INFINITY, |(_, cost)| cost)
+        };
+        let bytes = size_of_val(&pattern[..]) + 100;
+        self.plans.easy_costs.put(pattern, cost, bytes);
+        Ok(cost)
     }
 
     pub(super) fn task(&self, goal: Goal, relevant: &Relevant, evidence: &Evidence) -> Task {
@@ -321,7 +322,7 @@ fn compile(
         if search.cost() < 1e9 * limits.seconds {
             search.improve(1.0, MOST_PLANNING, watch)?;
         }
-        let (_, graph) = search.fitted(limits.memory, watch)?;
+        let (_, graph) = search.fitted(search.task.room_within(limits.memory), watch)?;
         Ok(Program::new(graph, model, likelihoods, &search.task.wanted))
     })
 }

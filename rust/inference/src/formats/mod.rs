@@ -9,6 +9,7 @@ mod xdsl;
 mod xml;
 mod xmlbif;
 
+use std::collections::HashSet;
 use std::io::Read;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -61,6 +62,13 @@ pub fn write(model: &Model, labels: &Labels, format: &str) -> Result<String> {
         _ => return Err(Error::Input(format!("there is no network format {format:?}"))),
     };
     require!(model.is_bayesian(), "only the UAI format holds Markov networks; save it as .uai");
+    // Names such as 1 and "1" differ in Python, but a file with both could not be read again.
+    for names in labels.states.iter().chain([&labels.variables]) {
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+            return Err(Error::Input(format!("two names are both {name:?} as text; rename one")));
+        }
+    }
     Ok(write(model, labels))
 }
 
@@ -102,7 +110,7 @@ fn located(error: Error, place: &str) -> Error {
 
 /// Numbers in the shortest form that reads back to the same bits.
 fn numbers(values: &[f64], separator: &str) -> String {
-    values.iter().map(|value| format!("{value:?}")).collect::<Vec<_>>().join(separator)
+    joined(values.iter().map(|value| format!("{value:?}")), separator)
 }
 
 fn joined(items: impl IntoIterator<Item = String>, separator: &str) -> String {

@@ -7,7 +7,7 @@ use forehedge_runtime::simd::LANES;
 use forehedge_runtime::{Error, Result, memory};
 use memmap2::MmapMut;
 
-use super::Graph;
+use super::{Graph, Operator};
 use crate::plan::task::Keep;
 
 /// Smaller tables get a place of their own: all together they are no larger than the network.
@@ -119,6 +119,14 @@ impl Arena {
         #[cfg(target_os = "linux")]
         drop(map.advise(memmap2::Advice::HugePage));
         Ok(Self::Mapped(Some(map)))
+    }
+
+    /// The two inputs of an operator, and its output.
+    #[inline]
+    pub fn tables_of(&mut self, graph: &Graph, operator: &Operator) -> [&mut [f64]; 3] {
+        let ([left, right], span) = (operator.inputs, |table: usize| graph.tables[table].span());
+        let spans = [span(left), span(right), span(operator.output)];
+        self.get_disjoint_mut(spans).expect("laid out apart")
     }
 }
 

@@ -30,6 +30,13 @@ pub struct Table {
     pub varies: bool,
 }
 
+impl Table {
+    #[inline]
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.start..self.start + self.len
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Operator {
     pub inputs: [usize; 2],

@@ -59,6 +59,7 @@ pub struct Program {
     pub output_starts: Vec<usize>,
     /// The expected nanoseconds on one thread for all operators before each one, and for them all.
     pub cost_before: Vec<f64>,
+    has_shared_kernel: bool,
 }
 
 impl Program {
@@ -93,7 +94,8 @@ impl Program {
         let outputs =
             outputs.map(|(&table, scope)| View::new(&graph, table, scope, &model.sizes)).collect();
         let output_starts = starts_of(wanted, &model.sizes);
-        Self { graph, kernels, loads, outputs, output_starts, cost_before }
+        let has_shared_kernel = kernels.iter().any(Kernel::is_shared);
+        Self { graph, kernels, loads, outputs, output_starts, cost_before, has_shared_kernel }
     }
 
     pub fn output_len(&self) -> usize {
@@ -103,6 +105,11 @@ impl Program {
     /// The expected nanoseconds for one slice or batch, after the first.
     pub fn repeat_cost(&self) -> f64 {
         self.cost_before[self.kernels.len()] - self.cost_before[self.graph.first_varying]
+    }
+
+    /// The same, or zero if no operator is large enough for threads to share.
+    pub fn cost_for_threads(&self) -> f64 {
+        if self.has_shared_kernel { self.repeat_cost() } else { 0.0 }
     }
 
     pub fn cost(&self) -> f64 {

@@ -1,7 +1,5 @@
 //! The values of a program's tables, and the steps that compute them.
 
-use std::ops::Range as Span;
-
 use forehedge_runtime::Result;
 use forehedge_runtime::simd::{self, dispatch};
 
@@ -33,12 +31,6 @@ pub struct Run {
     /// Operators before this one are done.
     next: usize,
     row_starts: Vec<u32>,
-}
-
-impl Table {
-    pub fn span(&self) -> Span<usize> {
-        self.start..self.start + self.len
-    }
 }
 
 impl Run {
@@ -173,8 +165,7 @@ impl Run {
         let (graph, scale) = (&program.graph, self.scale_for(program, index));
         let operator = &graph.operators[index];
         let [left, right] = operator.inputs;
-        let spans = [left, right, operator.output].map(|table| graph.tables[table].span());
-        let [first, second, out] = self.arena.get_disjoint_mut(spans).expect("laid out apart");
+        let [first, second, out] = self.arena.tables_of(graph, operator);
         self.scales[operator.output] = if let Some(scale) = scale {
             program.kernels[index].run([first, second], out, watch)?;
             scale
@@ -187,7 +178,7 @@ impl Run {
         Ok(())
     }
 
-    /// One row of a table: its entries, with the distance between them.
+    /// The entries of a table for one row of a batch.
     fn row_of<'a>(
         &'a self,
         program: &Program,

@@ -125,6 +125,11 @@ impl Kernel {
         Self { tile, loops, sharing, extents, rows, terms }
     }
 
+    /// Whether threads can share its work.
+    pub fn is_shared(&self) -> bool {
+        !matches!(self.sharing, Sharing::Alone)
+    }
+
     /// Overwrites every entry of `out` that the axes reach.
     #[inline]
     pub fn run(&self, inputs: [&[f64]; 2], out: &mut [f64], watch: &Watch) -> Result<()> {
@@ -132,7 +137,10 @@ impl Kernel {
         assert!((0..3).all(|table| self.extents[table] <= lengths[table]));
         if self.loops.is_empty() && self.tile.is_direct() {
             // SAFETY: the tile stays within the extents, which were just checked.
-            unsafe { self.tile.run_direct(inputs.map(<[f64]>::as_ptr), out.as_mut_ptr()) };
+            unsafe {
+                self.tile
+                    .run_direct([inputs[LEFT].as_ptr(), inputs[RIGHT].as_ptr()], out.as_mut_ptr())
+            };
             return Ok(());
         }
         self.run_in_tasks(inputs, out, watch)

@@ -1,6 +1,11 @@
 //! What a plan must compute, as shapes without values.
 
-use crate::model::Model;
+use crate::model::{Model, entries};
+
+/// For each table of the network: the trees of the search, and the operators of the program.
+pub const PLAN_BYTES: usize = 4000;
+/// For each of their entries: its copy in the arena, and the offset that it is loaded from.
+pub const LEAF_BYTES: usize = 12;
 
 /// Where a table that enters the graph gets its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +95,15 @@ impl Task {
             }
         }
         self
+    }
+
+    /// The bytes that `limit` leaves for the results of operators, after the plan and two copies
+    /// of the terms. Slicing cannot shrink those, so they take no more than half of it.
+    pub fn room_within(&self, limit: usize) -> usize {
+        let of_term = |term: &Term| {
+            PLAN_BYTES + (LEAF_BYTES + size_of::<f64>()) * entries(&term.scope, &self.sizes)
+        };
+        limit - self.terms.iter().map(of_term).sum::<usize>().min(limit / 2)
     }
 
     pub fn is_maximized(&self, variable: usize) -> bool {

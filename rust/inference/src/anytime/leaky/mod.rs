@@ -73,7 +73,8 @@ impl Engine for Leaky {
                 self.search.mending = self.search.mending.min(room / 200.0);
                 let most_bytes =
                     if outlook.seconds_left.is_finite() { MOST_BYTES } else { usize::MAX };
-                let (_, graph) = self.search.fitted(problem.memory.min(most_bytes), watch)?;
+                let room = self.search.task.room_within(problem.memory).min(most_bytes);
+                let (_, graph) = self.search.fitted(room, watch)?;
                 self.joins = Some(Joins::new(
                     Program::new(graph, problem.model(), &[], &self.search.task.wanted),
                     problem,

@@ -105,8 +105,7 @@ impl SampledJoin {
         watch: &Watch,
     ) -> Result<bool> {
         let [left, right] = operator.inputs;
-        let spans = [left, right, operator.output].map(|table| graph.tables[table].span());
-        let [first, second, out] = run.arena.get_disjoint_mut(spans).expect("laid out apart");
+        let [first, second, out] = run.arena.tables_of(graph, operator);
         let exponent = run.scales[left].exponent + run.scales[right].exponent;
         let (scale, blocks) = (&mut run.scales[operator.output], self.blocks());
         let turns_final = final_scale.filter(|_| !self.is_final);
