@@ -149,13 +149,25 @@ impl Run {
     /// The scale of an operator's result, unless its range is too wide for the kernel.
     #[inline]
     pub(crate) fn scale_for(&mut self, program: &Program, index: usize) -> Option<Scale> {
-        let operator = &program.graph.operators[index];
-        let [left, right] = operator.inputs;
-        let terms = program.kernels[index].terms;
-        self.scales[left].of_sums(&self.scales[right], terms).or_else(|| {
-            for input in operator.inputs {
-                self.scales[input].center(&mut self.arena[program.graph.tables[input].span()]);
-            }
+        let ([left, right], terms) =
+            (program.graph.operators[index].inputs, program.kernels[index].terms);
+        self.scales[left]
+            .of_sums(&self.scales[right], terms)
+            .or_else(|| self.scale_after_centering(program, [left, right], terms))
+    }
+
+    /// Often the smaller input is enough, which spares two passes over the larger.
+    #[cold]
+    fn scale_after_centering(
+        &mut self,
+        program: &Program,
+        inputs @ [left, right]: [usize; 2],
+        terms: usize,
+    ) -> Option<Scale> {
+        let tables = &program.graph.tables;
+        let order = if tables[left].len <= tables[right].len { inputs } else { [right, left] };
+        order.into_iter().find_map(|input| {
+            self.scales[input].center(&mut self.arena[tables[input].span()]);
             self.scales[left].of_sums(&self.scales[right], terms)
         })
     }

@@ -9,7 +9,7 @@ use forehedge_runtime::Result;
 use forehedge_runtime::simd::{self, dispatch};
 
 use crate::kernel::{Axis, LEFT, OUT, RIGHT, all_offsets, offsets_at, row_count};
-use crate::number::{Range, Wide};
+use crate::number::{Range, Wide, shifted};
 use crate::watch::Watch;
 
 const MANTISSA: u32 = 52;
@@ -93,12 +93,18 @@ impl Scale {
         });
         let (old, new) = (*self, Self::holding(self.range, self.exponent));
         let bits = old.exponent - new.exponent;
-        if new.is_plain() && (bits.abs() > 8 || !old.is_plain()) {
+        if !new.is_plain() || old.is_plain() && bits.abs() <= 8 {
+            return;
+        }
+        *self = new;
+        if old.is_plain() && old.range.fits() {
+            let factor = shifted(1.0, bits);
+            dispatch!(simd::level(), _ => entries.iter_mut().for_each(|entry| *entry *= factor));
+        } else {
             dispatch!(simd::level(), _ => for entry in entries {
                 let (mantissa, exponent) = old.decode(*entry);
                 *entry = new.encode(mantissa, exponent + bits);
             });
-            *self = new;
         }
     }
 }

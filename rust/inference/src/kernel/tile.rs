@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::cell::RefCell;
 
-use forehedge_runtime::simd::{self, LANES, Simd, SimdBase, SimdFloat, dispatch, f64x8};
+use forehedge_runtime::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, dispatch, f64x8};
 
 /// The most rows of each input whose sums are kept in registers together.
 pub const SIDE: usize = 4;
@@ -53,7 +53,7 @@ struct Place {
     overwrite: bool,
 }
 
-/// Whether sixteen vectors of sums fit in registers. Blocks of any shape give the same results.
+/// Whether sixteen vectors of sums fit in registers.
 const fn has_many_registers<S: Simd>() -> bool {
     size_of::<S::f64s>() == size_of::<[f64; LANES]>()
 }
@@ -247,12 +247,21 @@ impl Tile {
         // SAFETY: passed on from the caller.
         unsafe {
             let out = |m: usize, n: usize| at.out.add((firsts[m][1] + seconds[n][1]) as usize);
+            let firsts: [_; M] = from_fn(|m| at.from[0].add(firsts[m][0] as usize));
+            let seconds: [_; N] = from_fn(|n| at.from[1].add(seconds[n][0] as usize));
+            // A single total would wait for each of its own additions.
+            if M * N > 1 && !REPEATED && matches!(self.writing, Writing::Total) {
+                let totals = self.totals(simd, firsts, seconds);
+                for (row, total) in totals.as_flattened().iter().enumerate() {
+                    let (out, total) = (out(row / N, row % N), total.reduce_sum());
+                    *out = if at.overwrite { total } else { *out + total };
+                }
+                return;
+            }
             let buffer = sums.as_mut_ptr();
             let place =
                 |m, n| if in_place { out(m, n) } else { buffer.add((m * N + n) * self.lanes) };
             let to: [[*mut f64; N]; M] = from_fn(|m| from_fn(|n| place(m, n)));
-            let firsts = firsts.map(|[offset, _]| at.from[0].add(offset as usize));
-            let seconds = seconds.map(|[offset, _]| at.from[1].add(offset as usize));
             let mut lane = 0;
             // The last vectors overlap the ones before, and store the same values again.
             while most_vectors >= 4 && lane + 3 * LANES < self.lanes && self.lanes >= 4 * LANES {
@@ -275,6 +284,36 @@ impl Tile {
                 self.write::<MAX>(sums, out(row / N, row % N), at.overwrite);
             }
         }
+    }
+
+    /// For each of `M` × `N` rows, a vector that adds up to the sum over all terms and lanes.
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "plain counted loops unroll into registers")]
+    unsafe fn totals<S: Simd, const M: usize, const N: usize>(
+        &self,
+        simd: S,
+        firsts: [*const f64; M],
+        seconds: [*const f64; N],
+    ) -> [[f64x8<S>; N]; M] {
+        let mut totals = [[f64x8::splat(simd, 0.0); N]; M];
+        for lane in (0..self.lanes).step_by(LANES) {
+            // The last vector overlaps the one before, whose lanes must not count twice.
+            let start = lane.min(self.lanes - LANES);
+            let is_new = f64x8::from_fn(simd, |at| at as f64).simd_ge((lane - start) as f64);
+            for &[a, b] in &self.terms {
+                for n in 0..N {
+                    // SAFETY: passed on from the caller; these lanes are all within the tile.
+                    let y = unsafe { load(simd, seconds[n].add(b as usize + start)) };
+                    let y = is_new.select(y, f64x8::splat(simd, 0.0));
+                    for m in 0..M {
+                        // SAFETY: as above.
+                        let x = unsafe { load(simd, firsts[m].add(a as usize + start)) };
+                        totals[m][n] = x.mul_add(y, totals[m][n]);
+                    }
+                }
+            }
+        }
+        totals
     }
 
     /// Stores `V` vectors of sums for each of `M` × `N` rows, from `lane` on.
@@ -304,16 +343,10 @@ impl Tile {
                     for n in 0..N {
                         let y = match REPEATED {
                             true => f64x8::splat(simd, *seconds[n].add(b as usize)),
-                            false => f64x8::load_array_ref(
-                                simd,
-                                &*seconds[n].add(b as usize + at).cast(),
-                            ),
+                            false => load(simd, seconds[n].add(b as usize + at)),
                         };
                         for m in 0..M {
-                            let x = f64x8::load_array_ref(
-                                simd,
-                                &*firsts[m].add(a as usize + at).cast(),
-                            );
+                            let x = load(simd, firsts[m].add(a as usize + at));
                             let sum = &mut sums[m][n][v];
                             *sum = if MAX { sum.max(x * y) } else { x.mul_add(y, *sum) };
                         }
@@ -371,6 +404,13 @@ impl Tile {
             }
         }
     }
+}
+
+/// Safety: [`LANES`] entries must be readable at `from`.
+#[inline(always)]
+unsafe fn load<S: Simd>(simd: S, from: *const f64) -> f64x8<S> {
+    // SAFETY: passed on from the caller; an array is aligned as its entries are.
+    f64x8::load_array_ref(simd, unsafe { &*from.cast() })
 }
 
 impl Packing {

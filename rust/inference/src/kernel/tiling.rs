@@ -57,6 +57,7 @@ pub fn choose(axes: &[Axis], extents: [usize; 3], maximize: bool) -> (Tile, Vec<
 
 struct Join<'a> {
     axes: &'a [Axis],
+    extents: [usize; 3],
     has: [Set; 3],
     /// For each table, its axes from the innermost outwards.
     outwards: [Vec<usize>; 3],
@@ -101,7 +102,7 @@ impl<'a> Join<'a> {
         let has = outwards.each_ref().map(|own| own.iter().map(|axis| 1 << axis).sum());
         let larger = if extents[LEFT] >= extents[RIGHT] { LEFT } else { RIGHT };
         let largest = if extents[OUT] > 4 * extents[larger] { OUT } else { larger };
-        Self { axes, has, outwards, larger, largest }
+        Self { axes, extents, has, outwards, larger, largest }
     }
 
     fn size(&self, set: Set) -> usize {
@@ -172,8 +173,11 @@ impl<'a> Join<'a> {
     /// First the axes that use up cache lines, then those along which each input is reused.
     fn rows(&self, kept: Set, terms: Set, width: usize, access: [Access; 3]) -> Set {
         let (larger, smaller) = (self.larger, 1 - self.larger);
-        let shares_lines =
-            |&axis: &usize| self.axes[axis].strides.iter().any(|s| (1..LANES).contains(s));
+        // A table that is far smaller than the largest costs little however it is gone through.
+        let matters = |&table: &usize| 32 * self.extents[table] > self.extents[self.largest];
+        let shares_lines = |&axis: &usize| {
+            (0..3).filter(matters).any(|table| (1..LANES).contains(&self.axes[axis].strides[table]))
+        };
         let own = |table: usize, size| {
             members(self.take(self.within(table, kept & !self.has[1 - table]), size))
         };
@@ -243,6 +247,7 @@ impl<'a> Join<'a> {
         }
         cost + match split.access[OUT] {
             Access::SideBySide => 0.0,
+            Access::Repeated if self.block(split).is_some() && !is_repeated => 4.0 * sums,
             Access::Repeated => sums * (15.0 + width / 4.0),
             Access::Scattered => sums * width * 3.0,
         }
@@ -299,9 +304,10 @@ impl<'a> Join<'a> {
     /// How to gather `table`, if it must be. Its strides in `axes` become those of the buffer.
     fn pack(&self, split: &Split, table: usize, axes: &mut [Axis]) -> Option<Packing> {
         let width = self.size(split.lanes);
-        // Terms that lie far apart evict each other from the cache before they are used again.
+        // Terms that lie a large power of two apart evict each other from the cache.
         let is_reused = self.size(split.rows & !self.has[table]) >= 4;
-        let is_spread = self.within(table, split.terms).filter(|&a| axes[a].strides[table] >= 512);
+        let is_spread =
+            self.within(table, split.terms).filter(|&a| axes[a].strides[table].is_multiple_of(128));
         let is_spread = is_spread.map(|axis| axes[axis].size).product::<usize>() >= 8;
         let slab = width * self.size((split.rows | split.terms) & self.has[table]);
         let along = |axis: usize| (self.axes[axis].size, [self.axes[axis].strides[table]]);
