@@ -1,7 +1,7 @@
 //! From Python objects to numbers, where a Python loop would take longer than the inference.
 
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::PyKeyError;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyIterator, PyList, PyString};
 use rustc_hash::FxHashMap;
@@ -15,11 +15,9 @@ pub fn look_up<'py>(
     codes: &Bound<'py, PyDict>,
     evidence: &Bound<'py, PyDict>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let get =
-        |map: &Bound<'py, PyDict>, key| map.get_item(key)?.ok_or_else(|| PyKeyError::new_err(()));
     let mut found = Vec::with_capacity(evidence.len());
     for (name, value) in evidence {
-        found.push(get(get(codes, name)?.cast()?, value)?);
+        found.push(codes.as_any().get_item(name)?.get_item(value)?);
     }
     Ok(found)
 }

@@ -122,7 +122,7 @@ impl Arena {
     }
 
     /// The two inputs of an operator, and its output.
-    #[inline]
+    #[inline(always)]
     pub fn tables_of(&mut self, graph: &Graph, operator: &Operator) -> [&mut [f64]; 3] {
         let ([left, right], span) = (operator.inputs, |table: usize| graph.tables[table].span());
         let spans = [span(left), span(right), span(operator.output)];

@@ -3,10 +3,10 @@
 use forehedge_runtime::Result;
 use forehedge_runtime::simd::{self, dispatch};
 
-use super::Table;
 use super::arena::Arena;
 use super::program::{Program, View};
 use super::scale::{Scale, contract_widely};
+use super::{Graph, Operator, Table};
 use crate::model::Model;
 use crate::number::{Range, Wide};
 use crate::plan::task::Source;
@@ -72,6 +72,7 @@ impl Run {
         }
     }
 
+    #[inline(always)]
     fn load_leaf(&mut self, table: &Table, source: Source, view: &View, inputs: Inputs) -> Range {
         let (entries, rows) = (&mut self.arena[table.span()], self.row_starts.len());
         let (values, range) = match source {
@@ -147,7 +148,7 @@ impl Run {
     }
 
     /// The scale of an operator's result, unless its range is too wide for the kernel.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scale_for(&mut self, program: &Program, index: usize) -> Option<Scale> {
         let ([left, right], terms) =
             (program.graph.operators[index].inputs, program.kernels[index].terms);
@@ -172,25 +173,30 @@ impl Run {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(&mut self, program: &Program, index: usize, watch: &Watch) -> Result<()> {
-        let (graph, scale) = (&program.graph, self.scale_for(program, index));
-        let operator = &graph.operators[index];
-        let [left, right] = operator.inputs;
-        let [first, second, out] = self.arena.tables_of(graph, operator);
-        self.scales[operator.output] = if let Some(scale) = scale {
-            program.kernels[index].run([first, second], out, watch)?;
-            scale
-        } else {
-            let mut join = Vec::new();
-            graph.join(operator, &mut join);
-            let inputs = [(&*first, self.scales[left]), (&*second, self.scales[right])];
-            contract_widely(join.iter().map(|it| it.1), inputs, out, operator.maximize, watch)?
+        let operator = &program.graph.operators[index];
+        let Some(scale) = self.scale_for(program, index) else {
+            return self.apply_widely(&program.graph, operator, watch);
         };
+        self.scales[operator.output] = scale;
+        let [first, second, out] = self.arena.tables_of(&program.graph, operator);
+        program.kernels[index].run([first, second], out, watch)
+    }
+
+    #[cold]
+    fn apply_widely(&mut self, graph: &Graph, operator: &Operator, watch: &Watch) -> Result<()> {
+        let ([left, right], mut join) = (operator.inputs, Vec::new());
+        graph.join(operator, &mut join);
+        let [first, second, out] = self.arena.tables_of(graph, operator);
+        let inputs = [(&*first, self.scales[left]), (&*second, self.scales[right])];
+        self.scales[operator.output] =
+            contract_widely(join.iter().map(|it| it.1), inputs, out, operator.maximize, watch)?;
         Ok(())
     }
 
     /// The entries of a table for one row of a batch.
+    #[inline(always)]
     fn row_of<'a>(
         &'a self,
         program: &Program,

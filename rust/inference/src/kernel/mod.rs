@@ -131,7 +131,7 @@ impl Kernel {
     }
 
     /// Overwrites every entry of `out` that the axes reach.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, inputs: [&[f64]; 2], out: &mut [f64], watch: &Watch) -> Result<()> {
         let lengths = [inputs[LEFT].len(), inputs[RIGHT].len(), out.len()];
         assert!((0..3).all(|table| self.extents[table] <= lengths[table]));

@@ -95,7 +95,7 @@ impl Tile {
         if self.maximize { a.max(b) } else { a + b }
     }
 
-    #[inline]
+    #[inline(always)]
     pub unsafe fn run_direct(&self, inputs: [*const f64; 2], out: *mut f64) {
         debug_assert!(self.is_direct());
         // SAFETY: passed on from the caller.
@@ -156,28 +156,39 @@ impl Tile {
     #[inline(always)]
     unsafe fn scalars(
         &self,
-        [first, second]: [*const f64; 2],
+        from: [*const f64; 2],
         out: *mut f64,
         overwrite: bool,
         combine: impl Fn(f64, f64) -> f64,
     ) {
+        let at = Place { from, out, overwrite };
+        // Most variables have few states, and a loop of unknown length costs more than its body.
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self.terms[..] {
+                [a] => self.scalar_rows(at, &[a], combine),
+                [a, b] => self.scalar_rows(at, &[a, b], combine),
+                [a, b, c] => self.scalar_rows(at, &[a, b, c], combine),
+                [a, b, c, d] => self.scalar_rows(at, &[a, b, c, d], combine),
+                _ => self.scalar_rows(at, &self.terms, combine),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn scalar_rows(&self, at: Place, terms: &[[u32; 2]], combine: impl Fn(f64, f64) -> f64) {
         for row in &self.rows {
             // SAFETY: passed on from the caller.
             unsafe {
-                let (first, second) = (first.add(row[0] as usize), second.add(row[1] as usize));
-                let out = out.add(row[2] as usize);
+                let (first, second) =
+                    (at.from[0].add(row[0] as usize), at.from[1].add(row[1] as usize));
+                let out = at.out.add(row[2] as usize);
                 let product = |[a, b]: [u32; 2]| *first.add(a as usize) * *second.add(b as usize);
-                // Most variables have few states, and then a loop costs more than its body.
-                let sum = match self.terms[..] {
-                    [a] => product(a),
-                    [a, b] => combine(product(a), product(b)),
-                    [a, b, c] => combine(combine(product(a), product(b)), product(c)),
-                    [a, b, c, d] => {
-                        combine(combine(product(a), product(b)), combine(product(c), product(d)))
-                    }
-                    _ => self.terms.iter().copied().map(product).fold(0.0, &combine),
-                };
-                *out = if overwrite { sum } else { combine(*out, sum) };
+                let mut sum = product(terms[0]);
+                for &term in &terms[1..] {
+                    sum = combine(sum, product(term));
+                }
+                *out = if at.overwrite { sum } else { combine(*out, sum) };
             }
         }
     }
