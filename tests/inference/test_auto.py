@@ -43,8 +43,9 @@ print(1024 * (kilobytes("VmHWM") - before), estimate.error)
         (lambda: with_zeros(grid(100, 0.5)), 50_000_000),
         (lambda: with_zeros(grid(35, 0.5)), 32_000_000),
         (lambda: grid(16, 0.5, size=30), 32_000_000),
+        (lambda: grid(20, 0.5, size=3), 10_000_000),
     ],
-    ids=["large", "large with zeros", "in regions", "many states"],
+    ids=["large", "large with zeros", "in regions", "many states", "a small limit"],
 )
 def test_the_whole_run_stays_within_the_memory_limit(make, limit, tmp_path):
     make().network().save(tmp_path / "model.uai")
@@ -113,3 +114,27 @@ def test_samples_depend_on_neither_the_threads_nor_the_simd_level(simd_level):
     assert not again.exact
     assert all(again.array(v) == pytest.approx(first.array(v), abs=1e-12) for v in first)
     assert again.log_evidence_bounds() == pytest.approx(first.log_evidence_bounds(), abs=1e-12)
+
+
+def test_a_work_limit_gives_the_same_answer_whatever_was_asked_before():
+    network = grid(6).network()
+
+    def answers():
+        estimates = (network.query(work_limit=it, seed=0) for it in np.geomspace(3e4, 3e7, 20))
+        return [(estimate.exact, estimate.work, estimate[0]) for estimate in estimates]
+
+    first = answers()
+    assert {exact for exact, *_ in first} == {False, True}
+    assert answers() == first
+
+
+def test_it_beats_gibbs_sampling_where_that_mixes():
+    network = grid(12, 0.5).network()
+    exact = network.query()
+
+    def error(method):
+        estimate = network.query(method=method, work_limit=1e8, memory_limit=200, seed=0)
+        assert not estimate.exact
+        return np.mean([abs(estimate[v][0] - exact[v][0]) for v in exact])
+
+    assert error("auto") < 0.75 * error("gibbs")

@@ -149,7 +149,7 @@ def frame_of_draws(
 
         def categorical(own: list[Hashable], codes: NDArray[np.uint32]) -> Any:
             if any(map(_is_null, own)):
-                return _objects(own, codes)
+                return pandas.Series(_objects(own, codes), dtype=object)
             return pandas.Categorical.from_codes(codes, pandas.Index(own, tupleize_cols=False))
 
         frame = pandas.DataFrame({name: categorical(*column) for name, column in columns.items()})

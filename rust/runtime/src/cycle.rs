@@ -90,3 +90,18 @@ impl Cycle {
         stepped ^ stepped >> (self.bits / 2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn elements_are_the_same_together_as_one_by_one() {
+        for len in [1, 2, 17, 1025, 70_000, (1 << 40) + 1, 1 << 64] {
+            let (cycle, count) = (Cycle::new(len, 3), len.min(2000) as u64);
+            let mut elements: Vec<u64> = (0..count).collect();
+            cycle.replace_by_elements(&mut elements);
+            assert!((0..).zip(elements).all(|(at, element)| cycle.at(at) == element.into()));
+        }
+    }
+}

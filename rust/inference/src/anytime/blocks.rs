@@ -117,7 +117,7 @@ impl Blocks {
             cap: 7.0,
             softened,
             soft_rounds: 0,
-            most_factors: SMALLEST_REGION + spare / 2 / PROGRAM_BYTES,
+            most_factors: SMALLEST_REGION.min(model.factors.len()) + spare / 2 / PROGRAM_BYTES,
             memory: LEAST_FOR_JOINS + spare / 2,
             stream,
             planning: 0.0,
@@ -134,7 +134,7 @@ impl Blocks {
         of_chains
             + of_tables
             + (8 * CHAINS + 250) * model.sizes.len()
-            + SMALLEST_REGION * PROGRAM_BYTES
+            + SMALLEST_REGION.min(model.factors.len()) * PROGRAM_BYTES
             + LEAST_FOR_JOINS
     }
 

@@ -15,6 +15,7 @@ use forehedge_runtime::simd::{self, dispatch};
 use super::lanes::{self, Lanes, WIDTH};
 use super::opinion::Opinion;
 use super::sites::{Pack, Sites};
+use super::steering::{self, Rudder};
 use super::tally::Tally;
 use crate::model::Model;
 use crate::watch::Watch;
@@ -22,8 +23,8 @@ use crate::watch::Watch;
 /// A pack is one thread's work.
 pub const MOST_PACKS: usize = 4;
 /// Lanes that are tallied as one. When tempered, they are one ladder.
-const RUNGS: usize = 8;
-const LADDERS: usize = WIDTH / RUNGS;
+const RUNGS: usize = steering::GROUP;
+const LADDERS: usize = steering::GROUPS;
 /// The most work in one round of one pack, and the most sweeps that an `f32` may add up.
 const LONGEST_ROUND: f64 = 1e6;
 const MOST_SWEEPS: usize = 256;
@@ -39,7 +40,7 @@ pub struct Chains {
     tally: Tally,
     /// Stands in while the tempered tally is new.
     untempered: Option<Opinion>,
-    sweeps: usize,
+    pub sweeps: usize,
     /// Until all chains are known to be possible, the rounds spent on that.
     pub settling: Option<usize>,
 }
@@ -82,6 +83,18 @@ impl Chains {
         }
     }
 
+    /// What [`steered`](Self::steered) adds for each pack.
+    pub fn bytes_for_steering(model: &Model) -> usize {
+        size_of::<Rudder>() * model.sizes.iter().copied().map(steering::rudders_for).sum::<usize>()
+    }
+
+    pub fn steered(mut self, sites: &Sites) -> Self {
+        self.packs
+            .iter_mut()
+            .for_each(|it| it.pack.rudders = vec![Rudder::default(); sites.rudders]);
+        self
+    }
+
     /// For each pack.
     pub fn bytes_for(model: &Model) -> usize {
         let (lanes, states) = (size_of::<Lanes<f32>>(), model.sizes.iter().sum::<usize>());
@@ -89,11 +102,11 @@ impl Chains {
         lanes * (model.sizes.len() + states + 2 * largest) + Tally::bytes_for(LADDERS, states)
     }
 
-    /// Whether the chains are untempered, and this typical `error` is far above that of as many
-    /// independent samples.
-    pub fn is_slow(&self, error: f64) -> bool {
+    /// The square of this typical `error` times the number of samples, unless they are tempered.
+    /// Independent samples would give at most a quarter.
+    pub fn slowness(&self, error: f64) -> Option<f64> {
         let samples = (self.sweeps * self.packs.len() * WIDTH) as f64;
-        self.gaps.is_none() && self.sweeps >= 100 && error * error * samples > 4.0
+        self.gaps.is_none().then_some(error * error * samples)
     }
 
     pub fn is_tempered(&self) -> bool {
@@ -109,7 +122,10 @@ impl Chains {
         self.gaps = Some([(2.0 / (model.sizes.len() as f64).sqrt()).min(0.3); RUNGS - 1]);
         self.untempered = self.tally.opinion();
         self.tally.clear();
-        self.packs.iter_mut().for_each(|it| it.pack.stream = it.pack.stream.branch(0));
+        for Climbers { pack, .. } in &mut self.packs {
+            pack.stream = pack.stream.branch(0);
+            pack.rudders.fill(Rudder::default());
+        }
         self.measure_heights(model, sites)
     }
 
@@ -152,6 +168,7 @@ impl Chains {
             for (lane, &source) in (0..WIDTH).filter(|it| !sources.contains(it)).zip(&sources) {
                 climbers.pack.states.iter_mut().for_each(|states| states[lane] = states[source]);
             }
+            climbers.pack.rudders.fill(Rudder::default());
         }
         Ok(work + (self.packs.len() * (sweeps + 1)) as f64 * sites.sweep_cost)
     }
@@ -167,16 +184,24 @@ impl Chains {
         let coldness = self
             .gaps
             .map(|gaps| from_fn(|rung| libm::exp(-gaps[..rung].iter().sum::<f64>()) as f32));
+        let weight = self.tally.next_weight() * sweeps as f64;
+        let share = (weight / (self.tally.sums.weights[0] + weight)) as f32;
         let rounds = watch.map(self.packs.iter_mut().collect(), |climbers| {
-            climbers.round(sites, coldness.as_ref(), sweeps, watch)
+            let chances = climbers.round(sites, coldness.as_ref(), sweeps, watch)?;
+            if coldness.is_none() {
+                steering::steer(&mut climbers.pack.rudders, sweeps, share);
+            }
+            Ok(chances)
         })?;
         watch.check_time_for(100.0 * sites.width as f64)?;
         self.sweeps += sweeps;
         self.tally.members = if self.gaps.is_some() { 1.0 } else { RUNGS as f64 };
-        let weight = self.tally.next_weight() * sweeps as f64;
         self.tally.add_all(self.packs.iter().map(|climbers| &climbers.means[..]), weight);
         self.tally.end_round((sweeps as f64).sqrt());
-        let of_pack = sweeps as f64 * (sites.sweep_cost + 300.0) + 25.0 * sites.width as f64;
+        let of_steering = 6.0 * self.packs[0].pack.rudders.len() as f64;
+        let of_pack = sweeps as f64 * (sites.sweep_cost + of_steering + 300.0)
+            + 3.0 * of_steering
+            + 25.0 * sites.width as f64;
         let mut work = self.packs.len() as f64 * of_pack;
         if let Some(gaps) = &mut self.gaps {
             let tries = (self.packs.len() * LADDERS * sweeps) as f64 / 2.0;

@@ -6,7 +6,7 @@ use std::f32::consts::{LN_2, LOG2_E, SQRT_2};
 use std::ops::{Deref, DerefMut};
 
 use fearless_simd::prelude::*;
-pub use fearless_simd::{f32x16, u32x16};
+pub use fearless_simd::{f32x16, mask32x16, u32x16};
 use forehedge_runtime::simd::{self, dispatch};
 
 use crate::model::Model;
@@ -140,8 +140,21 @@ pub fn draw<S: Simd>(
     bits: u64,
     weights: &mut [Lanes<f32>],
 ) -> Drawn<S> {
-    let (simd, zero) = (coldness.simd, f32x16::splat(coldness.simd, 0.0));
-    let (mut top, mut total) = (f32x16::splat(simd, VERY_LOW), zero);
+    let (top, total) = weigh(logs, half, coldness, weights);
+    let threshold = uniforms(coldness.simd, bits, half) * total;
+    Drawn { states: pick(&weights[..logs.len()], half, threshold), top, total }
+}
+
+/// The first part of [`draw`]. Returns the largest logarithm and the sum of the weights.
+#[inline(always)]
+pub fn weigh<S: Simd>(
+    logs: &[Lanes<f32>],
+    half: usize,
+    coldness: f32x16<S>,
+    weights: &mut [Lanes<f32>],
+) -> (f32x16<S>, f32x16<S>) {
+    let simd = coldness.simd;
+    let (mut top, mut total) = (f32x16::splat(simd, VERY_LOW), f32x16::splat(simd, 0.0));
     for logs in logs {
         top = top.max(logs.half(simd, half));
     }
@@ -149,13 +162,19 @@ pub fn draw<S: Simd>(
         let weight = exp2(coldness * (logs[state].half(simd, half) - top));
         (weights[state].0[half], total) = (weight.to_array(), total + weight);
     }
-    let threshold = uniforms(simd, bits, half) * total;
-    let (mut states, mut below) = (u32x16::splat(simd, 0), zero);
-    for weights in &weights[..logs.len() - 1] {
+    (top, total)
+}
+
+/// The first state at which the sum of the `weights` reaches `threshold`.
+#[inline(always)]
+pub fn pick<S: Simd>(weights: &[Lanes<f32>], half: usize, threshold: f32x16<S>) -> u32x16<S> {
+    let simd = threshold.simd;
+    let (mut states, mut below) = (u32x16::splat(simd, 0), f32x16::splat(simd, 0.0));
+    for weights in &weights[..weights.len() - 1] {
         below += weights.half(simd, half);
         states = below.simd_lt(threshold).select(states + 1, states);
     }
-    Drawn { states, top, total }
+    states
 }
 
 /// For each lane, the sum of some variables' states times their strides.

@@ -25,6 +25,7 @@ mod scheme;
 mod session;
 mod sites;
 mod slices;
+mod steering;
 mod tally;
 #[cfg(test)]
 mod tests;

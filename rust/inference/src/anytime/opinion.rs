@@ -50,7 +50,7 @@ impl Opinion {
     }
 
     /// Takes the blame for whatever the doubts do not explain of its distance from `other`, if
-    /// that is more than its own typical error.
+    /// that is more than the typical error of either.
     pub fn defer_to(&mut self, other: &Self, starts: &[usize]) {
         let unexplained = spans(starts).enumerate().map(|(variable, span)| {
             let Some((own, others)) = self.doubts[variable].zip(other.doubts[variable]) else {
@@ -61,7 +61,7 @@ impl Opinion {
         });
         let unexplained: Vec<f64> = unexplained.collect();
         let mean = unexplained.iter().sum::<f64>() / unexplained.len() as f64;
-        if mean > self.typical_error() {
+        if mean > self.typical_error().max(other.typical_error()) {
             for (doubt, more) in self.doubts.iter_mut().zip(unexplained) {
                 doubt.iter_mut().for_each(|doubt| doubt.bias += 2.0 * more);
             }
@@ -107,7 +107,7 @@ impl Opinion {
     }
 
     /// An estimate of the largest error among the states of some variables: a high quantile of
-    /// the largest sampling error, plus twice the largest bias that shows.
+    /// the largest sampling error, plus a multiple of the largest bias that shows.
     pub fn error(&self, variables: &[usize]) -> f64 {
         let doubts = variables.iter().map(|&variable| self.doubts[variable]);
         let Some(doubts) = doubts.collect::<Option<Vec<Doubt>>>() else { return 1.0 };
@@ -120,6 +120,8 @@ impl Opinion {
         let sampling = (0..12)
             .map(|step| widest * (2.2 + 0.3 * f64::from(step)))
             .find(|&error| chance(error) < RISK);
-        (sampling.unwrap_or(6.0 * widest) + 2.0 * bias + self.unseen).min(1.0)
+        // Chains that keep to their own modes tell nothing of those modes' weights, as particles do.
+        let multiple = if self.log_total.is_some() { 2.0 } else { 2.0 + (20.0 * bias).min(2.5) };
+        (sampling.unwrap_or(6.0 * widest) + multiple * bias + self.unseen).min(1.0)
     }
 }

@@ -23,6 +23,9 @@ pub const JUDGING_WORK: f64 = 60.0;
 /// The natural logarithm of a cap over the total, below which little mass can hide from particles.
 const TIGHT_GAP: f64 = 12.0;
 
+/// The [slowness](Chains::slowness) from which chains are tempered.
+const SLOW: f64 = 4.0;
+
 pub struct Samplers {
     sites: Sites,
     /// Where each variable's states start.
@@ -32,6 +35,8 @@ pub struct Samplers {
     judged: f64,
     /// Whether there is room for tempered chains beside the plain ones.
     may_copy: bool,
+    /// Whether the plain chains seem to leave little to gain. With zeros, that could deceive.
+    chains_mix: bool,
 }
 
 enum Sampler {
@@ -61,15 +66,20 @@ impl Samplers {
         // Zeros may hold chains fast, so then the blocks have the first claim.
         let has_blocks = model.has_zero() && left >= for_blocks;
         let for_chains = left - if has_blocks { for_blocks } else { 0 };
-        let packs = (for_chains / Chains::bytes_for(model)).min(MOST_PACKS);
+        // Steering gains more than further packs would, once two threads have one each.
+        let with_steering = Chains::bytes_for(model) + Chains::bytes_for_steering(model);
+        let is_steered = for_chains >= 2 * with_steering;
+        let for_pack = if is_steered { with_steering } else { Chains::bytes_for(model) };
+        let (packs, sites) = ((for_chains / for_pack).min(MOST_PACKS), Sites::new(model));
         if packs > 0 {
             let mut stream = Stream::new(seed, 0, Purpose::Sampling).branch(2);
             let start = |variable| guide.start(variable, &mut stream);
             let chains = Chains::new(packs, guide.starts.clone(), seed, start);
+            let chains = if is_steered { chains.steered(&sites) } else { chains };
             samplers.push(Sampler::Chains(Box::new(chains)));
-            left -= packs * Chains::bytes_for(model);
+            left -= packs * for_pack;
         }
-        let for_copy = packs * Chains::bytes_for(model) + opinions / 2;
+        let for_copy = packs * for_pack + opinions / 2;
         let may_copy = left >= for_copy + for_proposals + if has_blocks { for_blocks } else { 0 };
         left -= if may_copy { for_copy } else { 0 };
         if has_blocks {
@@ -90,10 +100,11 @@ impl Samplers {
         let accounts: Vec<Account> = samplers.into_iter().map(account).collect();
         let starts = guide.starts.clone();
         (!accounts.is_empty()).then(|| Self {
-            sites: Sites::new(model),
+            sites,
             starts,
             accounts,
             may_copy,
+            chains_mix: false,
             judged: 0.0,
         })
     }
@@ -103,10 +114,14 @@ impl Samplers {
     pub fn step(&mut self, model: &Model, horizon: f64, watch: &Watch) -> Result<f64> {
         let best = self.accounts.iter().filter_map(|it| it.efficiency).fold(0.0, f64::max);
         let share = |account: &Account| match (account.efficiency, &account.sampler) {
-            // A larger proposal can be better by any factor.
-            (own, Sampler::Proposals(proposals)) => own.map_or(0.7 * proposals.promise(), |own| {
-                (own / best).powi(2).max(0.2 * proposals.promise())
-            }),
+            (None, Sampler::Proposals(it)) => {
+                it.promise() * if self.chains_mix { 0.08 } else { 0.7 }
+            }
+            // A larger proposal can be much better, but seldom makes up for a factor of a hundred.
+            (Some(own), Sampler::Proposals(it)) => {
+                let hope = (0.4 * (own / best).sqrt()).clamp(0.04, 0.2);
+                (own / best).powi(2).max(hope * it.promise())
+            }
             (None, Sampler::Chains(chains)) => {
                 1.0 / (1 + chains.settling.unwrap_or(0).pow(2)) as f64
             }
@@ -143,8 +158,10 @@ impl Samplers {
             let error = opinion.map(|opinion| opinion.typical_error());
             account.efficiency = error.map(|error| 1.0 / (error * error * account.work));
             if let Sampler::Chains(chains) = &account.sampler {
-                // Tempered chains come after the plain ones, and are never slow.
-                is_slow = error.is_some_and(|error| chains.is_slow(error));
+                // Tempered chains come after the plain ones, and have no slowness.
+                let slowness = error.and_then(|error| chains.slowness(error));
+                is_slow = chains.sweeps >= 100 && slowness.is_some_and(|it| it > SLOW);
+                self.chains_mix = !self.sites.has_zero && slowness.is_some_and(|it| it < SLOW);
             }
         }
         let Account { sampler: Sampler::Chains(chains), work, .. } = &mut self.accounts[0] else {

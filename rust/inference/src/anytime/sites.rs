@@ -6,6 +6,7 @@ use forehedge_runtime::random::Stream;
 use forehedge_runtime::simd::{self, Select, Simd, SimdBase, dispatch};
 
 use super::lanes::{self, Lanes, LogTables, f32x16, u32x16};
+use super::steering::{self, Rudder, rudders_for};
 use crate::kernel::all_offsets;
 use crate::model::{Factor, Model};
 
@@ -28,6 +29,8 @@ pub struct Sites {
     /// The states of all variables together, and of the one with most.
     pub width: usize,
     largest: usize,
+    /// How many a steered pack needs.
+    pub rudders: usize,
     /// Of one sweep of [`WIDTH`](lanes::WIDTH) chains.
     pub sweep_cost: f64,
 }
@@ -37,6 +40,7 @@ struct Site {
     variable: usize,
     /// Its place among the states of all variables.
     states: Range<usize>,
+    first_rudder: usize,
     pairs: Range<usize>,
     links: Range<usize>,
 }
@@ -66,11 +70,14 @@ pub struct Pack {
     /// Sweeps add to this the change in the logarithm of each chain's product.
     pub heights: Lanes<f64>,
     pub stream: Stream,
+    /// Empty for plain Gibbs sampling.
+    pub rudders: Vec<Rudder>,
 }
 
 impl Pack {
     pub fn new(states: Vec<Lanes<u32>>, stream: Stream) -> Self {
-        Self { states, coldness: Lanes::from_fn(|_| 1.0), heights: Lanes::default(), stream }
+        let (coldness, heights) = (Lanes::from_fn(|_| 1.0), Lanes::default());
+        Self { states, coldness, heights, stream, rudders: Vec::new() }
     }
 }
 
@@ -91,6 +98,7 @@ impl Sites {
             strides: Vec::new(),
             rows: Vec::new(),
             width: 0,
+            rudders: 0,
             largest: model.sizes.iter().copied().max().unwrap_or(1),
             sweep_cost: 100.0,
         };
@@ -111,9 +119,11 @@ impl Sites {
                 sites.sites.push(Site {
                     variable,
                     states: sites.width..sites.width + size,
+                    first_rudder: sites.rudders,
                     pairs: pairs..sites.pairs.len(),
                     links: links..sites.links.len(),
                 });
+                sites.rudders += rudders_for(size);
                 sites.sweep_cost += if size == 2 { 20.0 } else { 20.0 + 10.0 * size as f64 };
             }
             sites.width += size;
@@ -169,8 +179,9 @@ impl Sites {
             dispatch!(simd::level(), simd => for site in sites {
                 let logs = &mut logs[..site.states.len()];
                 self.weigh(simd, site, &pack.states, logs);
-                match logs.len() {
-                    2 => self.move_binary(simd, site, pack, logs, &mut notes),
+                match (logs.len(), pack.rudders.is_empty()) {
+                    (2, true) => self.move_binary::<_, false>(simd, site, pack, logs, &mut notes),
+                    (2, false) => self.move_binary::<_, true>(simd, site, pack, logs, &mut notes),
                     _ => move_any(simd, site, pack, [logs, weights], &mut notes),
                 }
             });
@@ -211,7 +222,7 @@ impl Sites {
     }
 
     #[inline(always)]
-    fn move_binary<S: Simd>(
+    fn move_binary<S: Simd, const STEERED: bool>(
         &self,
         simd: S,
         site: &Site,
@@ -244,7 +255,14 @@ impl Sites {
             let chance = is_second.select(more, less);
             sums[0].add(half, is_counted * is_second.select(less, more));
             sums[1].add(half, is_counted * chance);
-            let is_set = lanes::uniforms(simd, bits, half).simd_lt(chance);
+            let uniforms = lanes::uniforms(simd, bits, half);
+            let is_set = if STEERED {
+                let was_first = states.half(simd, half).simd_eq(0);
+                let chance = steering::restless_chance(chance, ratio, is_second, was_first);
+                pack.rudders[site.first_rudder].draw_binary(half, chance, uniforms)
+            } else {
+                uniforms.simd_lt(chance)
+            };
             let new = is_set.select(u32x16::splat(simd, 1), u32x16::splat(simd, 0));
             let stays = new.simd_eq(states.half(simd, half));
             notes.rises.add(half, stays.select(zero, is_set.select(odds, -odds)));
@@ -270,16 +288,26 @@ fn move_any<S: Simd>(
 ) {
     let (states, bits) = (&mut pack.states[site.variable], pack.stream.bits());
     for half in 0..2 {
-        let drawn = lanes::draw(logs, half, pack.coldness.half(simd, half), bits, weights);
-        let (old, share) =
-            (states.half(simd, half), notes.is_counted.half(simd, half) / drawn.total);
+        let (_, total) = lanes::weigh(logs, half, pack.coldness.half(simd, half), weights);
+        let (old, weights) = (states.half(simd, half), &mut weights[..logs.len()]);
+        let share = notes.is_counted.half(simd, half) / total;
+        for (sums, weights) in notes.sums[site.states.clone()].iter_mut().zip(&*weights) {
+            sums.add(half, share * weights.half(simd, half));
+        }
+        let uniforms = lanes::uniforms(simd, bits, half);
+        let new = match pack.rudders.get_mut(site.first_rudder..site.first_rudder + logs.len()) {
+            Some(rudders) => {
+                steering::turn_away(weights, half, total, old);
+                steering::draw(weights, half, uniforms, rudders)
+            }
+            None => lanes::pick(weights, half, uniforms * total),
+        };
         let [mut before, mut after] = [f32x16::splat(simd, 0.0); 2];
-        for (state, sums) in notes.sums[site.states.clone()].iter_mut().enumerate() {
-            sums.add(half, share * weights[state].half(simd, half));
-            before = old.simd_eq(state as u32).select(logs[state].half(simd, half), before);
-            after = drawn.states.simd_eq(state as u32).select(logs[state].half(simd, half), after);
+        for (state, logs) in (0..).zip(&*logs) {
+            before = old.simd_eq(state).select(logs.half(simd, half), before);
+            after = new.simd_eq(state).select(logs.half(simd, half), after);
         }
         notes.rises.add(half, after - before);
-        states.0[half] = drawn.states.to_array();
+        states.0[half] = new.to_array();
     }
 }

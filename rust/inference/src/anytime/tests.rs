@@ -5,16 +5,18 @@ use forehedge_runtime::random::Stream;
 
 use super::blocks::Blocks;
 use super::chains::Chains;
-use super::lanes::LogTables;
+use super::lanes::{HALF, Lanes, LogTables, f32x16, u32x16};
 use super::loopy::Loopy;
 use super::minibuckets::Elimination;
 use super::opinion::distance;
 use super::particles::Particles;
 use super::scheme::{Ranking, Scheme};
 use super::sites::Sites;
+use super::steering::turn_away;
 use crate::model::{Factor, Model, entries};
 use crate::number::Wide;
 use crate::watch::Watch;
+use forehedge_runtime::simd::{self, SimdBase, dispatch};
 
 static STOP: Stop = Stop::new();
 
@@ -118,6 +120,44 @@ fn tempered_chains_find_the_marginals_across_modes() {
         (0..40).for_each(|_| assert!(chains.round(&model, &sites, &watch()).is_ok()));
         let means = chains.opinion().unwrap().means;
         assert!(distance(&means, &enumerate(&model, &[]).1) < 0.03, "{key}");
+    }
+}
+
+#[test]
+fn steered_chains_have_well_under_the_error_of_plain_ones() {
+    let mut errors = [0.0; 2];
+    for key in 0..10 {
+        let model = random_model(key, 0.5, 0.0);
+        let (sites, even, mut stream) =
+            (Sites::new(&model), Loopy::new(&model), Stream::from_key(key));
+        let plain = Chains::new(2, even.starts.clone(), key, |it| even.start(it, &mut stream));
+        for (error, mut chains) in errors.iter_mut().zip([plain.clone(), plain.steered(&sites)]) {
+            (0..40).for_each(|_| assert!(chains.round(&model, &sites, &watch()).is_ok()));
+            *error += distance(&chains.opinion().unwrap().means, &enumerate(&model, &[]).1);
+        }
+    }
+    assert!(errors[1] < 0.6 * errors[0], "{errors:?}");
+}
+
+#[test]
+fn turning_away_from_a_state_keeps_the_distribution() {
+    let mut stream = Stream::from_key(0);
+    for size in (2..=HALF).cycle().take(300) {
+        let mut weight =
+            |_| [1.0, 1.0, 1e-4, 1e-12, 0.0][stream.below(5)] * stream.uniform() as f32;
+        let weights: Vec<f32> = (1..size).map(&mut weight).chain([1.0]).collect();
+        // Lane `old` moves from that state.
+        let mut chances: Vec<_> = weights.iter().map(|&it| Lanes::from_fn(|_| it)).collect();
+        dispatch!(simd::level(), simd => {
+            let (total, old) = (f32x16::splat(simd, weights.iter().sum()), u32x16::from_fn(simd, |it| it as u32));
+            turn_away(&mut chances, 0, total, old);
+        });
+        for (state, &weight) in weights.iter().enumerate() {
+            let arriving: f32 = (0..size).map(|old| weights[old] * chances[state][old]).sum();
+            let leaving: f32 = chances.iter().map(|chances| chances[state]).sum();
+            assert!((arriving - weight).abs() < 1e-5 && (weight > 0.0 || arriving == 0.0));
+            assert!((leaving - 1.0).abs() < 1e-5, "{weights:?}");
+        }
     }
 }
 
