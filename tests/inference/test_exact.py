@@ -54,6 +54,21 @@ def test_marginals_match_the_reference(case, data, memory_limit):
     check_marginals(case, data.draw(st.none() | subsets(case)), memory_limit=memory_limit)
 
 
+@given(st.booleans().flatmap(lambda it: cases(8, False if it else None, False, it)), st.data())
+def test_a_query_with_new_states_has_the_bits_of_a_first_one(case, data):
+    def answer(network, evidence):
+        try:
+            posterior = network.query(targets, evidence)
+        except fh.InputError:
+            return "impossible"
+        return dict(posterior), posterior.log_evidence
+
+    targets, network = data.draw(st.none() | subsets(case)), case.network()
+    for _ in range(4):
+        evidence = {v: data.draw(st.integers(0, case.sizes[v] - 1)) for v in case.evidence}
+        assert answer(network, evidence) == answer(case.network(), evidence)
+
+
 @given(cases(bayesian=False, extreme=True), LIMITS)
 def test_no_range_of_entries_underflows(case, memory_limit):
     check_marginals(case, None, memory_limit=memory_limit)

@@ -217,7 +217,7 @@ def test_damaged_files_are_read_or_refused(tmp_path, suffix):
         except fh.InputError:
             refused += 1
         else:
-            marginals, _ = network.marginals(None, ([], [], []), (10**8, 60, False, 1))
+            marginals, _ = network.marginals(None, core.Given([], [], []), (10**8, 60, False, 1))
             assert np.frombuffer(marginals, "<f8").sum() == pytest.approx(len(network.sizes()))
     assert 2000 < refused < 4000
 

@@ -4,13 +4,21 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-_Given = tuple[list[tuple[int, int]], list[tuple[int, list[float]]], list[tuple[int, int]]]
+_States = list[tuple[int, int]]
+_Likelihoods = list[tuple[int, list[float]]]
 _Resources = tuple[int, float, bool, int | None]
 _Floats = NDArray[np.float64]
 
 MAX_ENTRIES: int
 MAX_FILE_BYTES: int
 MAX_SCOPE: int
+STATE_BITS: int
+
+@final
+class Given:
+    def __new__(cls, observed: _States, likelihoods: _Likelihoods, forced: _States) -> Self: ...
+    def __getnewargs__(self) -> tuple[_States, _Likelihoods, _States]: ...
+    def fixed(self) -> _States: ...
 
 @final
 class Network:
@@ -31,19 +39,19 @@ class Network:
     def factor(self, index: int) -> tuple[list[int], _Floats]: ...
     def write(self, format: str) -> str: ...
     def marginals(
-        self, targets: list[int] | None, given: _Given, resources: _Resources
+        self, targets: list[int] | None, given: Given, resources: _Resources
     ) -> tuple[bytes, float]: ...
     def joint(
-        self, targets: list[int], given: _Given, resources: _Resources
+        self, targets: list[int], given: Given, resources: _Resources
     ) -> tuple[_Floats, float]: ...
     def outline(
-        self, targets: list[int] | None, joint: bool, given: _Given, resources: _Resources
+        self, targets: list[int] | None, joint: bool, given: Given, resources: _Resources
     ) -> dict[str, Any]: ...
     def explain(
-        self, targets: list[int], given: _Given, resources: _Resources
+        self, targets: list[int], given: Given, resources: _Resources
     ) -> tuple[list[int], float]: ...
     def sample(
-        self, count: int, seed: int, given: _Given, resources: _Resources
+        self, count: int, seed: int, given: Given, resources: _Resources
     ) -> NDArray[np.uint32]: ...
     def answer_rows(
         self,
@@ -54,9 +62,7 @@ class Network:
     ) -> tuple[_Floats, _Floats]: ...
 
 def factorize(cells: list[Any]) -> tuple[list[Any], NDArray[np.int32]]: ...
-def look_up(
-    codes: dict[Any, dict[Any, tuple[int, int]]], evidence: Any
-) -> list[tuple[int, int]]: ...
+def look_up(codes: dict[Any, dict[Any, int]], evidence: Any) -> Given: ...
 def split_records(
     records: Iterator[tuple[int, list[str]]], coded: list[int], copied: list[int]
 ) -> tuple[list[int], list[tuple[list[str], NDArray[np.int32]]], list[list[str]]]: ...
@@ -85,7 +91,7 @@ class Session:
         cls,
         network: Network,
         targets: list[int] | None,
-        given: _Given,
+        given: Given,
         method: str,
         resources: _Resources,
         seed: int,

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from forehedge._core import inference as core
 from forehedge.arguments import limit_or_none, one_of, real_number, seed_or_fresh
 from forehedge.errors import InputError
-from forehedge.inference.names import Given, Names
+from forehedge.inference.names import Names
 from forehedge.inference.posterior import Interval, Posterior, check_confidence
 from forehedge.inference.resources import PATIENCE, resources
 
@@ -151,7 +151,7 @@ class Refinement(Iterator[Estimate]):
         network: core.Network,
         names: Names,
         targets: list[int] | None,
-        given: Given,
+        given: core.Given,
         method: Method,
         until: Until,
         seed: int | None,

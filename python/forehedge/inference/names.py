@@ -16,14 +16,6 @@ from forehedge.errors import InputError
 from forehedge.labels import Labels
 
 Evidence = Mapping[Any, Any]
-Given = tuple[list[tuple[int, int]], list[tuple[int, list[float]]], list[tuple[int, int]]]
-"""Observed states, likelihoods and interventions."""
-
-
-def fixed_states(given: Given) -> dict[int, int]:
-    """The state of each variable that is observed or set."""
-    observed, _, forced = given
-    return dict(observed + forced)
 
 
 class Names:
@@ -39,7 +31,8 @@ class Names:
         self.sizes = sizes
         self._states_of = states_of
         self._states: dict[int, Sequence[Hashable]] = {}
-        self._codes: dict[Hashable, dict[Hashable, tuple[int, int]]] = {}
+        # By name and state, a number that holds the variable and, in its low bits, the state.
+        self._codes: dict[Hashable, dict[Hashable, int]] = {}
         self._loose_codes: dict[int, dict[object, list[int]]] = {}
         self.layout: dict[Hashable, tuple[int, tuple[Hashable, ...], int]] = {}
         """For the names that `lay_out` has met: the variable, its states and where they start."""
@@ -73,9 +66,8 @@ class Names:
 
     def several(self, names: Any) -> list[int]:
         """The variables with these names, or with this one name."""
-        with_this_name = self.index.get(names) if type(names) in (str, int) else None
-        if with_this_name is not None:
-            return [with_this_name]
+        if type(names) in (str, int) and names in self.index:
+            return [self.index[names]]
         if isinstance(names, str) or not is_iterable(names) or names in self.variables:
             return [self.variable(names)]
         return list(dict.fromkeys(map(self.variable, names)))
@@ -87,11 +79,11 @@ class Names:
             self._states[variable] = states
         return states
 
-    def _codes_of(self, variable: int) -> dict[Hashable, tuple[int, int]]:
+    def _codes_of(self, variable: int) -> dict[Hashable, int]:
         name = self.variables.names[variable]
         if name not in self._codes:
-            states = enumerate(self.states(variable))
-            self._codes[name] = {state: (variable, code) for code, state in states}
+            states = enumerate(self.states(variable), variable << core.STATE_BITS)
+            self._codes[name] = {state: code for code, state in states}
         return self._codes[name]
 
     def _loose_codes_of(self, variable: int) -> dict[object, list[int]]:
@@ -105,7 +97,7 @@ class Names:
     def find_state(self, variable: int, value: object) -> int | None:
         """The state that `value` names, also after a reader made it a number or a boolean."""
         with suppress(KeyError, TypeError):
-            return self._codes_of(variable)[value][1]
+            return self._codes_of(variable)[value] - (variable << core.STATE_BITS)
         matches = self._loose_codes_of(variable).get(_loosely(value), [])
         if len(matches) > 1:
             options = " or ".join(repr(self.states(variable)[code]) for code in matches)
@@ -127,10 +119,10 @@ class Names:
         hint = f"did you mean {by_text[nearest[0]]!r}?" if nearest else f"it has {listed}"
         return f"{self.variables.names[variable]} has no state {value!r:.60}; {hint}"
 
-    def given(self, evidence: Evidence | None, do: Evidence | None) -> Given:
+    def given(self, evidence: Evidence | None, do: Evidence | None) -> core.Given:
         if do is None and evidence is not None:
             try:
-                return core.look_up(self._codes, evidence), [], []
+                return core.look_up(self._codes, evidence)
             except (KeyError, TypeError):
                 pass
         observed, likelihoods = [], []
@@ -143,7 +135,7 @@ class Names:
         for variable in dict(forced).keys() & {v for v, _ in (*observed, *likelihoods)}:
             name = self.variables.names[variable]
             raise InputError(f"{name} is in both evidence and do; leave it out of one")
-        return observed, likelihoods, forced
+        return core.Given(observed, likelihoods, forced)
 
     def _items(self, argument: str, values: Evidence | None) -> list[tuple[int, Any]]:
         if values is None:

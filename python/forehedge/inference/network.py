@@ -25,7 +25,7 @@ from forehedge.inference import building, fitting
 from forehedge.inference.anytime import Method, Refinement, Until
 from forehedge.inference.encoding import Missing
 from forehedge.inference.frames import FrameKind, frame_of_draws
-from forehedge.inference.names import Evidence, Names, fixed_states
+from forehedge.inference.names import Evidence, Names
 from forehedge.inference.posterior import Posterior
 from forehedge.inference.resources import resources
 from forehedge.inference.results import Explanation, Joint, Plan
@@ -291,7 +291,7 @@ class Network:
         """
         names, allowed = self._names, resources(memory_limit, time_limit, threads)
         given = names.given(evidence, do)
-        unobserved = set(range(len(names.sizes))) - fixed_states(given).keys()
+        unobserved = set(range(len(names.sizes))) - dict(given.fixed()).keys()
         wanted = sorted(unobserved) if targets is None else names.several(targets)
         codes, log_probability = self._core.explain(wanted, given, allowed)
         states = (names.states(v)[code] for v, code in zip(wanted, codes, strict=True))

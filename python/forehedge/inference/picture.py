@@ -11,7 +11,6 @@ import numpy as np
 from forehedge.display import printable
 from forehedge.errors import LimitError
 from forehedge.extras import optional
-from forehedge.inference.names import fixed_states
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,7 +36,7 @@ def draw(network: Network, shown: list[int], posterior: Posterior | None) -> Fig
     pyplot = optional("matplotlib.pyplot", "plot")
     names = network._names.named(shown)
     posterior = network.query(names) if posterior is None else posterior
-    observed = fixed_states(posterior._given)
+    observed = dict(posterior._given.fixed())
     bars = [
         _bars(network, v, name, posterior, observed) for v, name in zip(shown, names, strict=True)
     ]

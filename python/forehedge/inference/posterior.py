@@ -15,7 +15,7 @@ from forehedge._core import inference as core
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.extras import optional
-from forehedge.inference.names import Given, Names, fixed_states
+from forehedge.inference.names import Names
 from forehedge.inference.results import SHOWN_ROWS, rows_left_out
 
 Interval = tuple[float, float]
@@ -46,7 +46,7 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
         self,
         names: Names,
         targets: list[int] | None,
-        given: Given,
+        given: core.Given,
         marginals: bytes,
         log_evidence: float,
     ) -> None:
@@ -60,7 +60,7 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
     def _starts(self) -> dict[int, int]:
         """Where the states of each target start among the marginals."""
         if self._targets is None:
-            fixed = fixed_states(self._given)
+            fixed = dict(self._given.fixed())
             return {v: start for v, start in enumerate(self._names.starts[:-1]) if v not in fixed}
         starts = accumulate(map(self._names.sizes.__getitem__, self._targets), initial=0)
         return dict(zip(self._targets, starts, strict=False))

@@ -52,4 +52,4 @@ class Scorer:
     def _log_total(self) -> float:
         if self._network.is_bayesian():
             return 0.0
-        return self._network.marginals([], ([], [], []), self._allowed)[1]
+        return self._network.marginals([], core.Given([], [], []), self._allowed)[1]

@@ -10,7 +10,8 @@ use pyo3::types::{PyBytes, PyDict};
 
 use super::marginals::packed;
 
-use super::network::{Given, Network, goal};
+use super::given::Given;
+use super::network::{Network, goal};
 use super::watching::{Resources, watched};
 use crate::calls::Outcome;
 
@@ -31,7 +32,7 @@ impl Session {
     fn new(
         network: &Network,
         targets: Option<Vec<usize>>,
-        given: Given,
+        given: &Given,
         method: &str,
         resources: Resources,
         seed: u64,
@@ -46,7 +47,7 @@ impl Session {
         };
         let (engine, goal) = (network.engine.clone(), goal(&targets, false));
         let session =
-            anytime::Session::new(engine, goal, given.0, method, resources.limits(), seed)?;
+            anytime::Session::new(engine, goal, given.0.clone(), method, resources.limits(), seed)?;
         Ok(Self { session, threads: resources.threads() })
     }
 

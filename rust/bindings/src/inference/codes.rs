@@ -9,19 +9,6 @@ use rustc_hash::FxHashMap;
 /// Readers reuse one object for equal cells, so most are known by their address alone.
 const REMEMBERED: usize = 251;
 
-/// `[codes[name][value] for name, value in evidence.items()]`.
-#[pyfunction]
-pub fn look_up<'py>(
-    codes: &Bound<'py, PyDict>,
-    evidence: &Bound<'py, PyDict>,
-) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let mut found = Vec::with_capacity(evidence.len());
-    for (name, value) in evidence {
-        found.push(codes.as_any().get_item(name)?.get_item(value)?);
-    }
-    Ok(found)
-}
-
 /// The distinct values in order of appearance, and each cell's place among them.
 /// `None` and NaN have the place -1.
 #[pyfunction]

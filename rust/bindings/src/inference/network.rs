@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use forehedge_inference::evidence::Evidence;
 use forehedge_inference::exact::rows::Rows;
 use forehedge_inference::exact::{self, Goal};
 use forehedge_inference::formats;
@@ -11,40 +10,13 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntyped
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
+use super::given::Given;
 use super::marginals::packed;
 use super::watching::Resources;
 use crate::arrays::row_major;
 use crate::calls::Outcome;
 
 pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
-
-/// Twice as fast as the general conversion, which takes any sequence.
-fn items<'py, T>(list: Bound<'py, PyList>) -> PyResult<Vec<T>>
-where
-    T: for<'a> FromPyObject<'a, 'py, Error = PyErr>,
-{
-    let mut items = Vec::with_capacity(list.len());
-    for item in list {
-        items.push(item.extract()?);
-    }
-    Ok(items)
-}
-
-/// From three lists: observed states, likelihoods and interventions.
-pub struct Given(pub Evidence);
-
-impl<'py> FromPyObject<'_, 'py> for Given {
-    type Error = PyErr;
-
-    fn extract(lists: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (observed, likelihoods, forced) = lists.extract()?;
-        Ok(Self(Evidence {
-            observed: items(observed)?,
-            likelihoods: items(likelihoods)?,
-            forced: items(forced)?,
-        }))
-    }
-}
 
 pub fn goal(targets: &Option<Vec<usize>>, joint: bool) -> Goal<'_> {
     match targets {
@@ -121,10 +93,13 @@ impl Network {
         &self,
         py: Python<'py>,
         targets: Option<Bound<'py, PyList>>,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<(Bound<'py, PyBytes>, f64)> {
-        let targets = targets.map(items).transpose()?;
+        // Twice as fast as the general conversion, which takes any sequence.
+        let numbers = |list: Bound<'py, PyList>| list.iter().map(|it| it.extract()).collect();
+        let targets: Option<PyResult<Vec<usize>>> = targets.map(numbers);
+        let targets = targets.transpose()?;
         let answer = resources.run(py, |watch| {
             self.engine.marginals(goal(&targets, false), &given.0, resources.limits(), watch)
         })?;
@@ -135,7 +110,7 @@ impl Network {
         &self,
         py: Python<'py>,
         targets: Vec<usize>,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<(Floats<'py>, f64)> {
         let answer = resources.run(py, |watch| {
@@ -149,7 +124,7 @@ impl Network {
         py: Python<'py>,
         targets: Option<Vec<usize>>,
         joint: bool,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<Bound<'py, PyDict>> {
         let outline = resources.run(py, |watch| {
@@ -171,7 +146,7 @@ impl Network {
         &self,
         py: Python<'_>,
         targets: Vec<usize>,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<(Vec<u32>, f64)> {
         resources
@@ -183,7 +158,7 @@ impl Network {
         py: Python<'py>,
         count: usize,
         seed: u64,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<Bound<'py, PyArray1<u32>>> {
         let drawn = resources.run(py, |watch| {

@@ -6,6 +6,7 @@ mod goal;
 pub(crate) mod outline;
 pub(crate) mod prepare;
 mod recent;
+mod repeat;
 pub mod rows;
 mod sample;
 mod shortcuts;
@@ -63,14 +64,10 @@ impl Network {
         evidence: &Evidence,
         watch: &Watch,
     ) -> Result<Answer> {
-        let mut mixture = Mixture::new(whole.program.output_len());
-        whole.for_each_slice(&self.model, evidence, watch, |_, run, states, watch| {
-            if !run.total(&whole.program, 0).is_zero() {
-                run.finish(&whole.program, watch)?;
-                mixture.add(&whole.program, run, states);
-            }
-            Ok(())
-        })?;
+        let mixture = match &whole.last_run {
+            Some(last_run) => last_run.answer(&whole.program, &self.model, evidence, watch)?,
+            None => self.sum_slices(whole, evidence, watch)?,
+        };
         let total = mixture.total * whole.constant();
         if total.is_zero() {
             return Err(impossible());
@@ -82,6 +79,18 @@ impl Network {
             None => mixture.marginals,
         };
         Ok(Answer { marginals, log_evidence: total.ln() })
+    }
+
+    fn sum_slices(&self, whole: &Whole, evidence: &Evidence, watch: &Watch) -> Result<Mixture> {
+        let mut mixture = Mixture::new(whole.program.output_len());
+        whole.for_each_slice(&self.model, evidence, watch, |_, run, states, watch| {
+            if !run.total(&whole.program, 0).is_zero() {
+                run.finish(&whole.program, watch)?;
+                mixture.add(&whole.program, run, states);
+            }
+            Ok(())
+        })?;
+        Ok(mixture)
     }
 
     fn answer_in_parts(

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use forehedge_runtime::{Error, Result};
 
 use super::recent::Recent;
+use super::repeat::LastRun;
 use super::{Goal, Network, for_each_slice};
 use crate::evidence::{Evidence, Relevant};
 use crate::graph::program::Program;
@@ -37,6 +38,7 @@ pub struct Limits {
 pub(crate) struct Whole {
     pub program: Arc<Program>,
     pub reduction: Option<Reduction>,
+    pub(super) last_run: Option<Arc<LastRun>>,
 }
 
 pub(crate) enum Prepared {
@@ -93,7 +95,7 @@ impl Whole {
 
 #[derive(Clone)]
 enum Approach {
-    AnyValues(Arc<Program>),
+    AnyValues(Arc<Program>, Option<Arc<LastRun>>),
     Absorbing,
     Parts(Arc<[Vec<usize>]>),
 }
@@ -137,7 +139,10 @@ impl Network {
                 goal.check(&self.model)?;
                 let approach = self.approach(goal, evidence, limits, may_split, watch)?;
                 let held = match &approach {
-                    Approach::AnyValues(program) => bytes_held(program),
+                    Approach::AnyValues(program, None) => bytes_held(program),
+                    Approach::AnyValues(program, Some(_)) => {
+                        bytes_held(program) + size_of::<f64>() * program.graph.arena_entries
+                    }
                     _ => 0,
                 };
                 let bytes = held + 24 * self.model.sizes.len();
@@ -146,7 +151,9 @@ impl Network {
             }
         };
         Ok(match approach {
-            Approach::AnyValues(program) => Prepared::Whole(Whole { program, reduction: None }),
+            Approach::AnyValues(program, last_run) => {
+                Prepared::Whole(Whole { program, reduction: None, last_run })
+            }
             Approach::Absorbing => Prepared::Whole(self.absorb(goal, evidence, limits, watch)?),
             Approach::Parts(parts) => {
                 let prepare = |part: &Vec<usize>| {
@@ -228,7 +235,10 @@ impl Network {
             return Ok(Approach::Absorbing);
         }
         let soft: Vec<usize> = evidence.likelihoods.iter().map(|it| it.0).collect();
-        Ok(Approach::AnyValues(Arc::new(compile(&mut search, &self.model, &soft, limits, watch)?)))
+        let mut program = compile(&mut search, &self.model, &soft, limits, watch)?;
+        let may_repeat = soft.is_empty() && !matches!(goal, Goal::Explain(_) | Goal::Sample);
+        let last_run = may_repeat.then(|| LastRun::for_program(&mut program, limits.memory));
+        Ok(Approach::AnyValues(Arc::new(program), last_run.flatten().map(Arc::new)))
     }
 
     fn absorb(
@@ -250,7 +260,7 @@ impl Network {
                 program
             }
         };
-        Ok(Whole { program, reduction: Some(reduction) })
+        Ok(Whole { program, reduction: Some(reduction), last_run: None })
     }
 
     /// With little evidence, each childless target needs only a small part of a Bayesian network.

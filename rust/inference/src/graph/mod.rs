@@ -141,6 +141,10 @@ impl Graph {
         self
     }
 
+    pub(crate) fn keep_everything(&mut self) {
+        arena::lay_out(self, Keep::Everything);
+    }
+
     /// Returns the table of each node.
     fn add_forward(&mut self, task: &Task, tree: &Tree, order: &[usize]) -> Vec<usize> {
         // Variables that last longest go innermost, where they leave the loops undisturbed.

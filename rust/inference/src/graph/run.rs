@@ -31,6 +31,8 @@ pub struct Run {
     /// Operators before this one are done.
     next: usize,
     row_starts: Vec<u32>,
+    /// Until it has, the scales follow from the network alone, whatever states are given.
+    pub has_rescaled: bool,
 }
 
 impl Run {
@@ -41,6 +43,7 @@ impl Run {
             scales: vec![Scale::default(); graph.tables.len()],
             next: 0,
             row_starts: vec![0; graph.rows()],
+            has_rescaled: false,
         })
     }
 
@@ -117,6 +120,34 @@ impl Run {
         range
     }
 
+    /// Turns a finished run for the `earlier` states into one for these `inputs`. It must have kept
+    /// all its tables, and rescaled none.
+    pub fn update(
+        &mut self,
+        program: &Program,
+        inputs: Inputs,
+        earlier: &[u32],
+        watch: &Watch,
+    ) -> Result<()> {
+        debug_assert!(!self.has_rescaled && self.next == program.kernels.len());
+        let graph = &program.graph;
+        let mut has_changed = vec![false; graph.tables.len()];
+        for (source, view) in &program.loads {
+            if view.start(inputs.states, 1, 0) != view.start(earlier, 1, 0) {
+                self.load_leaf(&graph.tables[view.table], *source, view, inputs);
+                has_changed[view.table] = true;
+            }
+        }
+        for (operator, kernel) in graph.operators.iter().zip(&program.kernels) {
+            if has_changed[operator.inputs[0]] | has_changed[operator.inputs[1]] {
+                let [first, second, out] = self.arena.tables_of(graph, operator);
+                kernel.run([first, second], out, watch)?;
+                has_changed[operator.output] = true;
+            }
+        }
+        Ok(())
+    }
+
     /// The number of operators that are done.
     pub fn position(&self) -> usize {
         self.next
@@ -165,6 +196,7 @@ impl Run {
         inputs @ [left, right]: [usize; 2],
         terms: usize,
     ) -> Option<Scale> {
+        self.has_rescaled = true;
         let tables = &program.graph.tables;
         let order = if tables[left].len <= tables[right].len { inputs } else { [right, left] };
         order.into_iter().find_map(|input| {
