@@ -168,6 +168,13 @@ def test_slicing_keeps_to_the_memory_limit():
     assert network.query(memory_limit="200 kB")[90] == pytest.approx(network.query()[90])
 
 
+def test_a_table_larger_than_the_memory_limit_does_not_slice_the_rest():
+    case = grid(6)
+    case.sizes.append(5000)
+    case.factors.append(([36], np.arange(1.0, 5001)))
+    assert case.network().plan(0, memory_limit=20_000).slices == 1
+
+
 def test_a_hopeless_query_is_refused_with_its_estimate():
     network = grid(45).network()
     with pytest.raises(fh.LimitError, match=r"would take .*(years|days).*10 minutes.*time_limit"):

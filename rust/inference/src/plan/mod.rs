@@ -209,7 +209,9 @@ impl Search {
             tree = Tree::new(&self.task, &greedy.order(&self.task, watch)?.expect("it may cut"));
         }
         loop {
-            let largest = tree.nodes.iter().map(|node| node.entries).fold(0.0, f64::max);
+            // Only results count. Slicing until the network's own tables fit might never end.
+            let results = tree.nodes.iter().filter(|node| node.children.is_some());
+            let largest = results.map(|node| node.entries).fold(0.0, f64::max);
             for recomputes in
                 [false, true].into_iter().filter(|_| largest <= room.clamp(16.0, MAX_TABLE))
             {

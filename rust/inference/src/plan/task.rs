@@ -98,12 +98,13 @@ impl Task {
     }
 
     /// The bytes that `limit` leaves for the results of operators, after the plan and two copies
-    /// of the terms. Slicing cannot shrink those, so they take no more than half of it.
+    /// of the terms. Slicing cannot shrink those, so below their size it would only waste time.
     pub fn room_within(&self, limit: usize) -> usize {
         let of_term = |term: &Term| {
             PLAN_BYTES + (LEAF_BYTES + size_of::<f64>()) * entries(&term.scope, &self.sizes)
         };
-        limit - self.terms.iter().map(of_term).sum::<usize>().min(limit / 2)
+        let fixed: usize = self.terms.iter().map(of_term).sum();
+        limit.saturating_sub(fixed).max(fixed.min(limit))
     }
 
     pub fn is_maximized(&self, variable: usize) -> bool {
