@@ -8,7 +8,7 @@ import pytest
 
 import forehedge as fh
 from forehedge import lp
-from forehedge.warmstart import Fix, FixTop, Learner, Plain, Start, TrustRegion, examples
+from forehedge.warmstart import Fix, FixTop, Lean, Learner, Plain, Start, TrustRegion, examples
 from processes import output_after_ctrl_c, start_python
 
 
@@ -37,12 +37,12 @@ def steady(past, chance=0.0, strategy=None):
     return Learner(strategy=strategy or Fix(), classifier=Steady(chance)).fit(past, validate=False)
 
 
-def three_items(room=50):
+def three_items(room=50, value_unit=1, weight_unit=1):
     """With room for 50 the relaxation takes a, b and 2/3 of c for 240; the optimum is 220."""
     problem = pulp.LpProblem("three", pulp.LpMaximize)
     x = [problem.add_variable(name, cat="Binary") for name in "abc"]
-    problem += pulp.lpDot([60, 100, 120], x)
-    problem += pulp.lpDot([10, 20, 30], x) <= room
+    problem += value_unit * pulp.lpDot([60, 100, 120], x)
+    problem += weight_unit * pulp.lpDot([10, 20, 30], x) <= weight_unit * room
     return problem
 
 
@@ -54,6 +54,50 @@ def test_the_proof_corrects_a_wrong_guess(past):
     assert solution.values == {"a": 0, "b": 1, "c": 1}
     assert {each.name: each.varValue for each in problem.variables()} == solution.values
     assert pulp.value(problem.objective) == 220
+
+
+@pytest.mark.parametrize(("value_unit", "weight_unit"), [(1e-9, 1), (1, 1e-8), (1e-9, 1e-11)])
+def test_small_units_change_no_answer(past, tmp_path, value_unit, weight_unit):
+    problem = three_items(50, value_unit, weight_unit)
+    problem.writeMPS(str(tmp_path / "small.mps"))
+    quick = steady(past).solve(problem, prove=False)
+    assert (quick.status, quick.gap) == ("heuristic", pytest.approx(60 / 160))
+    assert quick.bound / value_unit == pytest.approx(220)
+    for given in (problem, tmp_path / "small.mps"):
+        solution = Learner().solve(given)
+        assert solution.values == {"a": 0, "b": 1, "c": 1}
+        assert solution.objective / value_unit == pytest.approx(220)
+
+
+def depots(big_m):
+    """Shipping 10 costs 80 + 20 from the first depot, and more from any other."""
+    problem = pulp.LpProblem("depots")
+    opened = [problem.add_variable(f"open_{at}", cat="Binary") for at in range(4)]
+    shipped = [problem.add_variable(f"ship_{at}", 0) for at in range(4)]
+    problem += pulp.lpDot([80, 95, 70, 60], opened) + pulp.lpDot([2, 1, 4, 5], shipped)
+    problem += pulp.lpSum(shipped) >= 10
+    for amount, is_open in zip(shipped, opened, strict=True):
+        problem += amount <= big_m * is_open
+    return problem
+
+
+@pytest.mark.parametrize("strategy", [Plain(), Lean(), Fix()], ids=repr)
+@pytest.mark.parametrize("big_m", [1e7, 1e9])
+def test_nothing_slips_through_a_big_m(past, strategy, big_m):
+    solution = steady(past, strategy=strategy).solve(depots(big_m))
+    assert (solution.optimal, solution.objective) == (True, pytest.approx(100))
+    assert solution.values["open_0"] == 1
+
+
+def test_a_big_m_beyond_any_tolerance_is_named():
+    with pytest.raises(fh.InputError, match=r"'open_1' off a whole number by 1e-12.*big M"):
+        Learner().solve(depots(1e13))
+
+
+def test_an_absolute_gap_ends_the_search_but_is_still_reported(past):
+    learner = Learner(strategy=Fix(), classifier=Steady(0), options={"mip_abs_gap": 70.0})
+    solution = learner.fit(past, validate=False).solve(three_items())
+    assert (solution.objective, solution.gap) == pytest.approx((160, 60 / 160))
 
 
 def test_infeasible_fixings_are_released_by_stages(past):
@@ -101,6 +145,12 @@ def test_a_past_solution_is_recalled_only_while_it_is_feasible(past):
     learner = steady([*past, three_items()], 1.0)
     assert learner.solve(three_items(room=51), prove=False, learn=False).objective == 220
     assert learner.solve(three_items(room=49.99999), prove=False).objective == 0
+
+
+def test_past_solutions_too_good_to_be_feasible_do_not_crowd_out_the_rest(past):
+    roomy = [three_items(room) for room in range(60, 72)]
+    learner = steady([*past, three_items(), *roomy], 1.0)
+    assert learner.solve(three_items(room=51), prove=False).objective == 220
 
 
 def test_infeasible_and_unbounded_are_statuses(past):
@@ -217,6 +267,11 @@ def test_a_solution_prints_and_pickles(past):
     solution = steady(past).solve(three_items(), prove=False)
     assert repr(solution).startswith("Heuristic: objective 160, proven within 37.50%")
     assert pickle.loads(pickle.dumps(solution)) == solution
+
+
+def test_a_learner_can_be_sent_to_another_process(past):
+    learner = Learner(strategy=Fix()).fit(past, validate=False)
+    assert pickle.loads(pickle.dumps(learner)).predict(past[0]) == learner.predict(past[0])
 
 
 @pytest.mark.parametrize(
