@@ -6,6 +6,7 @@ python benches/inference.py [TABLE [NETWORK ...]], where TABLE is one of those i
 import gzip
 import math
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -237,6 +238,22 @@ def scaling(names):
             print_row([name, f"{count:,}", *cells])
 
 
+def command(names):
+    print_header(["`infer --data`, a tenth of the cells missing", "rows", "time", "a row"])
+    for name in names or ["alarm"]:
+        header, body = rows_of(name, 10**5, "gaps")[1].to_csv(index_label="id").split("\n", 1)
+        for copies in (1, 10):
+            with tempfile.TemporaryDirectory() as folder:
+                data, count = Path(folder, "rows.csv"), copies * 10**5
+                data.write_text(f"{header}\n{body * copies}")
+                call = [sys.executable, "-m", "forehedge", "infer", models.bnlearn_file(name)]
+                call += ["--data", data, "--target", ROW_TARGETS[name], "--threads", "1"]
+                started = time.perf_counter()
+                subprocess.run(call, stdout=subprocess.DEVNULL, check=True)
+                seconds = time.perf_counter() - started
+            print_row([name, f"{count:,}", duration(seconds), duration(seconds / count)])
+
+
 def loader(instance, ours):
     read = fh.read_network if ours else peers.pyagrum().loadBN
     return lambda: read(instance[0]) and None
@@ -291,6 +308,7 @@ TABLES = {
     "repeated": repeated,
     "rows": rows,
     "scaling": scaling,
+    "command": command,
     "loading": loading,
     "uai": uai,
 }
