@@ -1,5 +1,9 @@
 //! A graph made ready to run: a kernel for each operator, and the ways in and out of its tables.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::Graph;
 use crate::kernel::{Kernel, all_offsets};
 use crate::model::{Model, entries, strides};
@@ -52,7 +56,8 @@ impl View {
 
 pub struct Program {
     pub graph: Graph,
-    pub kernels: Vec<Kernel>,
+    /// Operators of the same shape share one, which saves making it and keeps it in the cache.
+    pub kernels: Vec<Arc<Kernel>>,
     pub loads: Vec<(Source, View)>,
     pub outputs: Vec<View>,
     /// The marginals lie end to end. Each starts here, and the last number is their total length.
@@ -65,14 +70,20 @@ pub struct Program {
 impl Program {
     /// `likelihoods` lists the variables with soft evidence, and `wanted` is the task's.
     pub fn new(graph: Graph, model: &Model, likelihoods: &[usize], wanted: &[Vec<usize>]) -> Self {
-        let (mut join, mut axes) = (Vec::new(), Vec::new());
+        let (mut join, mut shape) = (Vec::new(), (Vec::new(), false));
+        let mut kernel_of_shape: FxHashMap<_, Arc<Kernel>> = FxHashMap::default();
         let (mut kernels, mut cost_before) = (Vec::with_capacity(graph.operators.len()), vec![0.0]);
         let mut cost = 0.0;
         for operator in &graph.operators {
             graph.join(operator, &mut join);
-            axes.clear();
-            axes.extend(join.iter().map(|&(_, axis)| axis));
-            let kernel = Kernel::new(&axes, operator.maximize);
+            shape.0.clear();
+            shape.0.extend(join.iter().map(|&(_, axis)| axis));
+            shape.1 = operator.maximize;
+            let kernel = kernel_of_shape.get(&shape).cloned().unwrap_or_else(|| {
+                let kernel = Arc::new(Kernel::new(&shape.0, operator.maximize));
+                kernel_of_shape.insert(shape.clone(), kernel.clone());
+                kernel
+            });
             let [left, right] = operator.inputs;
             let touched: usize =
                 [left, right, operator.output].map(|t| graph.tables[t].len).iter().sum();
@@ -94,7 +105,7 @@ impl Program {
         let outputs =
             outputs.map(|(&table, scope)| View::new(&graph, table, scope, &model.sizes)).collect();
         let output_starts = starts_of(wanted, &model.sizes);
-        let has_shared_kernel = kernels.iter().any(Kernel::is_shared);
+        let has_shared_kernel = kernel_of_shape.values().any(|kernel| kernel.is_shared());
         Self { graph, kernels, loads, outputs, output_starts, cost_before, has_shared_kernel }
     }
 

@@ -23,7 +23,7 @@ const TASK_ROWS: usize = 1 << 16;
 const MAX_TASKS: usize = 64;
 
 /// A variable of the join, with its stride in each table. Zero means that the table lacks it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Axis {
     pub size: usize,
     pub strides: [usize; 3],
