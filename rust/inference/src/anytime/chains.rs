@@ -89,9 +89,9 @@ impl Chains {
     }
 
     pub fn steered(mut self, sites: &Sites) -> Self {
-        self.packs
-            .iter_mut()
-            .for_each(|it| it.pack.rudders = vec![Rudder::default(); sites.rudders]);
+        for Climbers { pack, .. } in &mut self.packs {
+            pack.rudders = vec![Rudder::default(); sites.rudders];
+        }
         self
     }
 

@@ -40,7 +40,7 @@ impl Estimator {
             *sweeps < FIRST_SWEEPS || 30.0 * sweep_cost * (*sweeps as f64) < self.work;
         let spent = match &mut self.samplers {
             Some(Some(samplers)) if !wants_sweep || self.loopy.is_finished() => {
-                samplers.step(model, horizon, watch)?
+                samplers.step(problem, horizon, watch)?
             }
             None if !wants_sweep || self.loopy.is_finished() => {
                 let setting_up = 3.0 * sweep_cost;

@@ -7,6 +7,7 @@
 use forehedge_runtime::Result;
 use forehedge_runtime::random::{Purpose, Stream};
 
+use super::Problem;
 use super::blocks::Blocks;
 use super::chains::{Chains, MOST_PACKS};
 use super::loopy::Loopy;
@@ -111,9 +112,12 @@ impl Samplers {
 
     /// One step of the sampler that is furthest behind its share. About `horizon` work is to come.
     /// Returns this work.
-    pub fn step(&mut self, model: &Model, horizon: f64, watch: &Watch) -> Result<f64> {
+    pub(super) fn step(&mut self, problem: &Problem, horizon: f64, watch: &Watch) -> Result<f64> {
+        let model = problem.model();
         let best = self.accounts.iter().filter_map(|it| it.efficiency).fold(0.0, f64::max);
         let share = |account: &Account| match (account.efficiency, &account.sampler) {
+            // Only particles estimate the total, which is all that such a query asks for.
+            (_, Sampler::Proposals(_)) if problem.targets.is_empty() => 10.0,
             (None, Sampler::Proposals(it)) => {
                 it.promise() * if self.chains_mix { 0.08 } else { 0.7 }
             }

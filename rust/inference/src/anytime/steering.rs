@@ -1,5 +1,5 @@
 //! Chains that avoid the state they are in and make up for their own luck. For the same error they
-//! need about a quarter of the sweeps of plain Gibbs sampling.
+//! need a half to a quarter of the sweeps of plain Gibbs sampling, where that mixes.
 //!
 //! A draw is a surprise by how far it is from its chance. Surprises have mean zero, but in a finite
 //! run they do not cancel, and where ties are weak their sum causes most of the error. So each group
@@ -54,7 +54,7 @@ impl Rudder {
         chance: f32x16<S>,
         uniforms: f32x16<S>,
     ) -> mask32x16<S> {
-        let tilted = chance + self.tilt(chance.simd, half) * chance * (-chance + 1.0);
+        let tilted = chance * (self.tilt(chance.simd, half) * (-chance + 1.0) + 1.0);
         let is_drawn = uniforms.simd_lt(tilted);
         self.record(half, is_drawn, chance);
         is_drawn

@@ -13,9 +13,14 @@ use crate::watch::Watch;
 /// Entries of all the tables of a program that is worth keeping a run of.
 const MOST_ENTRIES: usize = 1 << 14;
 
-/// The latest run of one program, with the states that it was given.
+/// The latest run of one program.
 #[derive(Default)]
-pub struct LastRun(Mutex<Option<Box<(Run, Vec<u32>)>>>);
+pub struct LastRun(Mutex<Option<Finished>>);
+
+struct Finished {
+    run: Run,
+    states: Vec<u32>,
+}
 
 impl LastRun {
     /// Makes `program` keep all its tables, if they are few and fit in `memory`.
@@ -40,24 +45,22 @@ impl LastRun {
         let mut kept = self.0.try_lock().ok();
         let states = evidence.states(model);
         let inputs = Inputs { model, likelihoods: &[], states: &states };
-        let mut last = match kept.as_mut().and_then(|kept| kept.take()) {
-            Some(mut last) => {
-                let (run, earlier_states) = &mut *last;
-                run.update(program, inputs, earlier_states, watch)?;
-                last
+        let run = match kept.as_mut().and_then(|kept| kept.take()) {
+            Some(Finished { mut run, states: earlier }) => {
+                run.update(program, inputs, &earlier, watch)?;
+                run
             }
             None => {
                 let mut run = Run::new(program)?;
                 run.load(program, inputs);
                 run.finish(program, watch)?;
-                Box::new((run, Vec::new()))
+                run
             }
         };
         let mut mixture = Mixture::new(program.output_len());
-        mixture.add(program, &last.0, &states);
-        if let Some(kept) = kept.as_mut().filter(|_| !last.0.has_rescaled) {
-            last.1 = states;
-            **kept = Some(last);
+        mixture.add(program, &run, &states);
+        if let Some(kept) = kept.as_mut().filter(|_| !run.has_rescaled) {
+            **kept = Some(Finished { run, states });
         }
         Ok(mixture)
     }

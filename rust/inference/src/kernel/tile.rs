@@ -299,7 +299,6 @@ impl Tile {
 
     /// For each of `M` × `N` rows, a vector that adds up to the sum over all terms and lanes.
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "plain counted loops unroll into registers")]
     unsafe fn totals<S: Simd, const M: usize, const N: usize>(
         &self,
         simd: S,
