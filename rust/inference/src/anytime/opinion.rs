@@ -118,10 +118,11 @@ impl Opinion {
             near.map(|it| libm::erfc(error / (2.0 * it.variance).sqrt())).sum::<f64>()
         };
         let sampling = (0..12)
-            .map(|step| widest * (2.2 + 0.3 * f64::from(step)))
+            .map(|step| widest * (2.0 + 0.3 * f64::from(step)))
             .find(|&error| chance(error) < RISK);
         // Chains that keep to their own modes tell nothing of those modes' weights, as particles do.
-        let multiple = if self.log_total.is_some() { 2.0 } else { 2.0 + (20.0 * bias).min(2.5) };
+        let multiple =
+            if self.log_total.is_some() { 2.0 } else { (1.0 + 22.0 * bias).clamp(2.0, 4.5) };
         (sampling.unwrap_or(6.0 * widest) + multiple * bias + self.unseen).min(1.0)
     }
 }
