@@ -68,7 +68,8 @@ def errors_in_time(make, method, seed):
     run = network.refine(target, evidence, method, time_limit=TIMES[-1], seed=seed, threads=1)
     steps = [run.best, *run]
     latest = np.searchsorted([step.seconds for step in steps], TIMES, side="right") - 1
-    return [error(steps[at], exact, target) for at in latest]
+    # Until the run is set up, its answer is the first guess.
+    return [error(steps[max(at, 0)], exact, target) for at in latest]
 
 
 def error_at_size(size, method, seed):
