@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-
-from forehedge.errors import InputError
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 _GAPS = " '’"
 
@@ -22,9 +21,24 @@ _TO_PYTHON = {
 }
 
 
+_DECORATED = re.compile(r"-?[$€£¥]\s?-?[\d.,\s]+|-?[\d.,]+\s?[$€£¥%]|-?[\d.,]+ [a-zA-Z]{1,4}")
+
+
+def is_meant_as_number(cell: str) -> bool:
+    """Also "$5" or "12%", which must be refused as numbers and not passed over as labels."""
+    return is_number(cell) or bool(_DECORATED.fullmatch(cell))
+
+
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number under either decimal mark."""
-    return any(plain_number(cell, mark) for mark in _PATTERNS)
+    cell = unicodedata.normalize("NFKC", cell)
+    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
+
+
+def count_up(cells: Sequence[str]) -> bool:
+    """Whether these are whole numbers, each one more than the last."""
+    are_whole = all(map(str.isdecimal, cells))
+    return are_whole and all(b - a == 1 for a, b in pairwise(map(float, cells)))
 
 
 def plain_number(cell: str, mark: str) -> str | None:
@@ -33,20 +47,13 @@ def plain_number(cell: str, mark: str) -> str | None:
     return cell.translate(_TO_PYTHON[mark]) if _PATTERNS[mark].fullmatch(cell) else None
 
 
-def decimal_mark(cells: Iterable[str], commas_separate: bool, path: str) -> str:
-    """The mark that more of `cells` need. Refuses to guess where both read them, differently."""
-    votes = {".": 0, ",": 0}
-    doubtful = None
-    for cell in cells:
-        readings = {mark: plain_number(cell, mark) for mark in votes}
-        possible = [mark for mark in votes if readings[mark] is not None]
-        if len(possible) == 1:
-            votes[possible[0]] += 1
-        elif readings["."] != readings[","] and ("," in cell or not commas_separate):
-            doubtful = doubtful or cell
-    if doubtful and votes["."] == votes[","]:
-        raise InputError(
-            f"{path}: {doubtful!r} could be a decimal or a number in thousands; "
-            "say which mark is the decimal one (--decimal . or --decimal ,)"
-        )
-    return "," if votes[","] > votes["."] else "."
+def needed_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark without which more of `cells` are no numbers, if there is one."""
+    lead = sum(bool(plain_number(cell, ".")) - bool(plain_number(cell, ",")) for cell in cells)
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def reads_two_ways(cell: str) -> bool:
+    """Such as 1,234 or 1.234."""
+    with_point, with_comma = plain_number(cell, "."), plain_number(cell, ",")
+    return bool(with_point and with_comma) and with_point != with_comma

@@ -1,6 +1,7 @@
 """What is known before the first job starts, and the rules at work live."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from forehedge._core import online as core
@@ -9,6 +10,7 @@ from forehedge.errors import InputError
 from forehedge.labels import Labels
 from forehedge.online.amounts import amount, amounts_for, named_amounts
 from forehedge.online.live import Live
+from forehedge.online.policies import answerable
 
 MAX_MACHINES = 1 << 20
 
@@ -42,7 +44,7 @@ class Setting:
         self.machines = whole_number("machines", machines, 1, MAX_MACHINES)
         if jobs is None:
             jobs = 0 if prediction is None else named_amounts("prediction", prediction, "job")[1]
-        self.labels = jobs if isinstance(jobs, Labels) else Labels(jobs, "job")
+        self.labels = answerable(jobs if isinstance(jobs, Labels) else Labels(jobs, "job"))
         self.prediction = (
             None if prediction is None else amounts_for("prediction", prediction, self.labels)
         )
@@ -102,5 +104,17 @@ class RoundRobinSession(Live[core.RoundRobinSession]):
         """This job has finished, or None at the start: the rate of each job that should run."""
         job = None if finished is None else self._labels.position(finished)
         with self._lock:
-            rates = self._core.offer(job)
-        return {name: rate for name, rate in zip(self._labels.names, rates, strict=True) if rate}
+            shares = self._core.offer(job)
+            if job is not None:
+                self._unfinished.pop(finished, None)
+            if shares is None:
+                return {}
+            favourite, own, common = shares
+            rates = dict.fromkeys(self._unfinished if common else (), common)
+        rates[self._labels.names[favourite]] = own
+        return rates
+
+    @cached_property
+    def _unfinished(self) -> dict[Hashable, None]:
+        jobs = zip(self._labels.names, self._core.are_finished(), strict=True)
+        return {name: None for name, is_finished in jobs if not is_finished}

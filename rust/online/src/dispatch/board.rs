@@ -2,7 +2,7 @@
 
 use forehedge_runtime::simd::Simd;
 use forehedge_runtime::{Result, Stop};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::batch::{Batch, Pair};
@@ -11,8 +11,8 @@ use super::pool::{Pool, Slot};
 use super::scale::Scale;
 use super::terms::{Match, Party, Side, Terms};
 
-/// Each link of a chain looks at all who are matched, so with more arrivals a list of pairs wins.
-const MOST_ARRIVALS_FOR_CHAINS: usize = 2048;
+/// Chains grow longer with the batch, so with more arrivals a list of pairs is solved faster.
+const MOST_ARRIVALS_FOR_CHAINS: usize = 8192;
 
 const SEARCHES_BETWEEN_CHECKS: usize = 256;
 
@@ -22,6 +22,9 @@ pub struct Board {
     pub waiting: [Pool; 2],
     /// Those who came since the last batch. Only they can bring new pairs, unless `has_leftovers`.
     arrived: [Vec<Party>; 2],
+    /// Where each of the first few of those is, by id. It is filled only when someone withdraws.
+    #[serde(skip)]
+    index: [FxHashMap<u64, usize>; 2],
     scale: Scale,
     /// Whether the last batch may have left an allowed pair unmatched.
     pub has_leftovers: bool,
@@ -37,12 +40,18 @@ impl Board {
         self.scale.include(side, party);
         self.arrived[side as usize].push(*party);
     }
+
     pub fn withdraw(&mut self, side: Side, id: u64) {
         self.waiting[side as usize].remove_id(id);
-        self.arrived[side as usize].retain(|party| party.id != id);
+        let (arrived, index) = (&mut self.arrived[side as usize], &mut self.index[side as usize]);
+        index.extend((index.len()..arrived.len()).map(|at| (arrived[at].id, at)));
+        if let Some(at) = index.remove(&id) {
+            arrived.swap_remove(at);
+            index.extend(arrived.get(at).map(|moved| (moved.id, at)));
+        }
     }
 
-    /// And its distance.
+    /// The nearest allowed partner who is waiting, and its distance.
     #[inline(always)]
     pub fn nearest_partner(
         &mut self,
@@ -56,7 +65,7 @@ impl Board {
         others.nearest(simd, party, party.time, allows)
     }
 
-    /// And its distance.
+    /// The waiting partner of greatest revenue, and its distance.
     pub fn richest_partner(
         &mut self,
         side: Side,
@@ -81,7 +90,8 @@ impl Board {
 
     /// Seats the new arrivals, and lists every allowed pair with its revenue as its weight.
     pub fn list_pairs(&mut self, terms: &Terms, now: f64, stop: &Stop) -> Result<()> {
-        let Self { waiting, arrived, batch, has_leftovers, .. } = self;
+        let Self { waiting, arrived, index, batch, has_leftovers, .. } = self;
+        index.iter_mut().for_each(FxHashMap::clear);
         // It stays set if this batch fails, so that the next one overlooks nobody.
         if std::mem::replace(has_leftovers, true) {
             arrived[1].extend(Vec::from(std::mem::take(&mut waiting[1])));
@@ -125,8 +135,9 @@ impl Board {
             let chosen = self.batch.solve(0, |side, slot| self.waiting[side].get(slot).id, stop)?;
             self.match_chosen(&chosen, terms, now, made);
         } else {
-            let pairs =
-                self.chains.solve(&mut self.waiting, &mut self.arrived, terms, &self.scale, now);
+            self.index.iter_mut().for_each(FxHashMap::clear);
+            let parties = (&mut self.waiting, &mut self.arrived);
+            let pairs = self.chains.solve(parties, (terms, &self.scale), now, stop)?;
             made.extend(pairs.map(|(request, worker)| terms.matched(now, request, worker)));
         }
         Ok(())

@@ -5,10 +5,11 @@
 //! so callers must not let it decide anything.
 
 use forehedge_runtime::simd::{self, Simd, dispatch};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::leaf::{CAPACITY, Leaf, top_of_tie};
-use super::terms::{Party, distance};
+use super::terms::{Party, distance, widest_axis};
 
 /// A rebuild is due after this many searches and insertions, plus some for each party.
 const LEAST_USES: usize = 1024;
@@ -44,7 +45,9 @@ pub struct Pool {
     leaves: Vec<Leaf>,
     widest_reach: f64,
     uses: usize,
-
+    /// Made when a party is first sought by id, which only a live session does. Entries stay when
+    /// their parties go, until the next rebuild.
+    slot_of_id: Option<FxHashMap<u64, Slot>>,
     /// Nodes that a search has yet to enter, each with a squared distance that it is beyond.
     postponed: Vec<(u32, f64)>,
 }
@@ -81,6 +84,9 @@ impl Pool {
         });
         (self.parties[slot as usize], self.turns[slot as usize]) = (*party, self.insertions);
         self.insertions += 1;
+        if let Some(slot_of_id) = &mut self.slot_of_id {
+            note_slot(slot_of_id, party.id, slot);
+        }
         if party.reach > self.widest_reach {
             self.widest_reach = party.reach;
         }
@@ -115,8 +121,13 @@ impl Pool {
     }
 
     pub fn remove_id(&mut self, id: u64) {
-        let slot = self.slots().find(|&slot| self.get(slot).id == id);
-        if let Some(slot) = slot {
+        if self.slot_of_id.is_none() {
+            self.slot_of_id = Some(self.slots().map(|slot| (self.get(slot).id, slot)).collect());
+        }
+        if let Some(slot) = self.slot_of_id.as_mut().and_then(|slots| slots.remove(&id))
+            && !self.is_vacant(slot)
+            && self.get(slot).id == id
+        {
             self.remove(slot);
         }
     }
@@ -240,7 +251,7 @@ impl Pool {
         let mut slots: Vec<Slot> = self.slots().collect();
         self.drop_expired(&mut slots, now);
         self.widest_reach = slots.iter().map(|&slot| self.get(slot).reach).fold(0.0, f64::max);
-        self.uses = 1;
+        (self.uses, self.slot_of_id) = (1, None);
         self.nodes = vec![Node::Leaf(0)];
         self.leaves.resize_with(1, || Leaf::EMPTY);
         self.build(0, 0, &mut slots);
@@ -265,7 +276,7 @@ impl Pool {
             }
             return;
         }
-        let axis = self.widest_axis(slots);
+        let axis = widest_axis(slots.len(), |at| self.get(slots[at]).place);
         let along = |slot: Slot| self.get(slot).place[axis];
         let half = slots.len() / 2;
         let at =
@@ -277,18 +288,13 @@ impl Pool {
         self.build(lower, leaf, &mut slots[..half]);
         self.build(lower + 1, upper_leaf, &mut slots[half..]);
     }
+}
 
-    /// Judged on a sample, which is enough for a good split.
-    fn widest_axis(&self, slots: &[Slot]) -> usize {
-        let (mut low, mut high) = ([f64::MAX; 3], [f64::MIN; 3]);
-        for &slot in slots.iter().step_by(slots.len() / 32) {
-            let place = self.get(slot).place;
-            low = std::array::from_fn(|axis| low[axis].min(place[axis]));
-            high = std::array::from_fn(|axis| high[axis].max(place[axis]));
-        }
-        let width = |axis: &usize| high[*axis] - low[*axis];
-        (0..3).max_by(|a, b| width(a).total_cmp(&width(b))).unwrap_or(0)
-    }
+/// Out of line, since a simulation never comes here.
+#[cold]
+#[inline(never)]
+fn note_slot(slot_of_id: &mut FxHashMap<u64, Slot>, id: u64, slot: Slot) {
+    slot_of_id.insert(id, slot);
 }
 
 /// A search in progress, up to a squared distance that it may lower.
