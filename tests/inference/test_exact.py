@@ -54,6 +54,21 @@ def test_marginals_match_the_reference(case, data, memory_limit):
     check_marginals(case, data.draw(st.none() | subsets(case)), memory_limit=memory_limit)
 
 
+@given(st.booleans().flatmap(lambda it: cases(8, False if it else None, False, it)), st.data())
+def test_a_query_with_new_states_has_the_bits_of_a_first_one(case, data):
+    def answer(network, evidence):
+        try:
+            posterior = network.query(targets, evidence)
+        except fh.InputError:
+            return "impossible"
+        return dict(posterior), posterior.log_evidence
+
+    targets, network = data.draw(st.none() | subsets(case)), case.network()
+    for _ in range(4):
+        evidence = {v: data.draw(st.integers(0, case.sizes[v] - 1)) for v in case.evidence}
+        assert answer(network, evidence) == answer(case.network(), evidence)
+
+
 @given(cases(bayesian=False, extreme=True), LIMITS)
 def test_no_range_of_entries_underflows(case, memory_limit):
     check_marginals(case, None, memory_limit=memory_limit)
@@ -151,6 +166,13 @@ def test_slicing_keeps_to_the_memory_limit():
     assert sliced.slices == 2 ** len(sliced.sliced) > 1
     assert sliced.memory < 200_000 + 60_000
     assert network.query(memory_limit="200 kB")[90] == pytest.approx(network.query()[90])
+
+
+def test_a_table_larger_than_the_memory_limit_does_not_slice_the_rest():
+    case = grid(6)
+    case.sizes.append(5000)
+    case.factors.append(([36], np.arange(1.0, 5001)))
+    assert case.network().plan(0, memory_limit=20_000).slices == 1
 
 
 def test_a_hopeless_query_is_refused_with_its_estimate():

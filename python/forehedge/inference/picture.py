@@ -34,9 +34,9 @@ def draw(network: Network, shown: list[int], posterior: Posterior | None) -> Fig
             "choose some with variables="
         )
     pyplot = optional("matplotlib.pyplot", "plot")
-    names = network._named(shown)
+    names = network._names.named(shown)
     posterior = network.query(names) if posterior is None else posterior
-    observed = dict(posterior._given[0] + posterior._given[2])
+    observed = dict(posterior._given.fixed())
     bars = [
         _bars(network, v, name, posterior, observed) for v, name in zip(shown, names, strict=True)
     ]

@@ -2,45 +2,21 @@
 
 use std::sync::Arc;
 
-use forehedge_inference::evidence::Evidence;
 use forehedge_inference::exact::rows::Rows;
 use forehedge_inference::exact::{self, Goal};
 use forehedge_inference::formats;
 use forehedge_inference::model::{Builder, Kind, Labels, Model};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyBytes, PyDict, PyList};
 
+use super::given::Given;
+use super::marginals::packed;
 use super::watching::Resources;
 use crate::arrays::row_major;
 use crate::calls::Outcome;
 
 pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
-
-/// From three lists: observed states, likelihoods and interventions.
-pub struct Given(pub Evidence);
-
-impl<'py> FromPyObject<'_, 'py> for Given {
-    type Error = PyErr;
-
-    fn extract(lists: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        // Twice as fast as the general conversion, which takes any sequence.
-        fn items<'py, T>(list: Bound<'py, PyList>) -> PyResult<Vec<T>>
-        where
-            T: for<'a> FromPyObject<'a, 'py, Error = PyErr>,
-        {
-            let mut items = Vec::with_capacity(list.len());
-            list.iter().try_for_each(|item| item.extract().map(|item| items.push(item)))?;
-            Ok(items)
-        }
-        let (observed, likelihoods, forced) = lists.extract()?;
-        Ok(Self(Evidence {
-            observed: items(observed)?,
-            likelihoods: items(likelihoods)?,
-            forced: items(forced)?,
-        }))
-    }
-}
 
 pub fn goal(targets: &Option<Vec<usize>>, joint: bool) -> Goal<'_> {
     match targets {
@@ -113,24 +89,28 @@ impl Network {
         Ok(py.detach(|| formats::write(&self.engine.model, &self.labels, format))?)
     }
 
-    fn marginals(
+    fn marginals<'py>(
         &self,
-        py: Python<'_>,
-        targets: Option<Vec<usize>>,
-        given: Given,
+        py: Python<'py>,
+        targets: Option<Bound<'py, PyList>>,
+        given: &Given,
         resources: Resources,
-    ) -> Outcome<(Vec<f64>, f64)> {
+    ) -> Outcome<(Bound<'py, PyBytes>, f64)> {
+        // Twice as fast as the general conversion, which takes any sequence.
+        let numbers = |list: Bound<'py, PyList>| list.iter().map(|it| it.extract()).collect();
+        let targets: Option<PyResult<Vec<usize>>> = targets.map(numbers);
+        let targets = targets.transpose()?;
         let answer = resources.run(py, |watch| {
             self.engine.marginals(goal(&targets, false), &given.0, resources.limits(), watch)
         })?;
-        Ok((answer.marginals, answer.log_evidence))
+        Ok((packed(py, &answer.marginals)?, answer.log_evidence))
     }
 
     fn joint<'py>(
         &self,
         py: Python<'py>,
         targets: Vec<usize>,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<(Floats<'py>, f64)> {
         let answer = resources.run(py, |watch| {
@@ -144,7 +124,7 @@ impl Network {
         py: Python<'py>,
         targets: Option<Vec<usize>>,
         joint: bool,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<Bound<'py, PyDict>> {
         let outline = resources.run(py, |watch| {
@@ -155,7 +135,8 @@ impl Network {
         fields.set_item("memory", outline.bytes)?;
         fields.set_item("slices", outline.slices)?;
         fields.set_item("sliced", outline.sliced)?;
-        fields.set_item("operators", outline.operators)?;
+        fields.set_item("ranks", outline.ranks.into_pyarray(py))?;
+        fields.set_item("axes", outline.axes.into_flattened().into_pyarray(py))?;
         fields.set_item("largest_table", outline.largest_table)?;
         fields.set_item("multiplications", outline.multiplications)?;
         Ok(fields)
@@ -165,7 +146,7 @@ impl Network {
         &self,
         py: Python<'_>,
         targets: Vec<usize>,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<(Vec<u32>, f64)> {
         resources
@@ -177,7 +158,7 @@ impl Network {
         py: Python<'py>,
         count: usize,
         seed: u64,
-        given: Given,
+        given: &Given,
         resources: Resources,
     ) -> Outcome<Bound<'py, PyArray1<u32>>> {
         let drawn = resources.run(py, |watch| {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use forehedge_runtime::{Error, Result};
 
 use super::recent::Recent;
+use super::repeat::LastRun;
 use super::{Goal, Network, for_each_slice};
 use crate::evidence::{Evidence, Relevant};
 use crate::graph::program::Program;
@@ -37,6 +38,7 @@ pub struct Limits {
 pub(crate) struct Whole {
     pub program: Arc<Program>,
     pub reduction: Option<Reduction>,
+    pub(super) last_run: Option<Arc<LastRun>>,
 }
 
 pub(crate) enum Prepared {
@@ -93,7 +95,7 @@ impl Whole {
 
 #[derive(Clone)]
 enum Approach {
-    AnyValues(Arc<Program>),
+    AnyValues(Arc<Program>, Option<Arc<LastRun>>),
     Absorbing,
     Parts(Arc<[Vec<usize>]>),
 }
@@ -102,6 +104,7 @@ enum Approach {
 pub(super) struct Cache {
     by_pattern: Recent<Vec<usize>, Approach>,
     by_task: Recent<(Task, usize, u64), Arc<Program>>,
+    easy_costs: Recent<Vec<usize>, f64>,
 }
 
 type Parts = Vec<Vec<usize>>;
@@ -135,21 +138,22 @@ impl Network {
             None => {
                 goal.check(&self.model)?;
                 let approach = self.approach(goal, evidence, limits, may_split, watch)?;
-                let held = if let Approach::AnyValues(program) = &approach {
-                    bytes_held(program)
-                } else {
-                    0
+                let held = match &approach {
+                    Approach::AnyValues(program, None) => bytes_held(program),
+                    Approach::AnyValues(program, Some(_)) => {
+                        bytes_held(program) + size_of::<f64>() * program.graph.arena_entries
+                    }
+                    _ => 0,
                 };
-                self.plans.by_pattern.put(
-                    pattern,
-                    approach.clone(),
-                    held + 24 * self.model.sizes.len(),
-                );
+                let bytes = held + 24 * self.model.sizes.len();
+                self.plans.by_pattern.put(pattern, approach.clone(), bytes);
                 approach
             }
         };
         Ok(match approach {
-            Approach::AnyValues(program) => Prepared::Whole(Whole { program, reduction: None }),
+            Approach::AnyValues(program, last_run) => {
+                Prepared::Whole(Whole { program, reduction: None, last_run })
+            }
             Approach::Absorbing => Prepared::Whole(self.absorb(goal, evidence, limits, watch)?),
             Approach::Parts(parts) => {
                 let prepare = |part: &Vec<usize>| {
@@ -185,18 +189,22 @@ impl Network {
         limits: Limits,
         watch: &Watch,
     ) -> Result<f64> {
-        if let Some(Approach::AnyValues(program)) =
-            self.plans.by_pattern.get(&pattern(goal, evidence, limits, true))
-        {
-            return Ok(program.cost());
+        // A plan in the cache must not lower this, or a work limit would not be repeatable.
+        let pattern = pattern(goal, evidence, limits, true);
+        if let Some(cost) = self.plans.easy_costs.get(&pattern) {
+            return Ok(cost);
         }
         let search = Search::new(self.task(goal, &self.relevant(goal, evidence), evidence), watch)?;
         let is_easy = search.cost() <= 10.0 * search.effort
             && 8.0 * search.best.peak(&search.task) <= limits.memory as f64;
-        if is_easy {
-            return Ok(search.cost() + 4.0 * search.effort);
-        }
-        Ok(self.parts(goal, evidence, &search, watch)?.map_or(f64::INFINITY, |(_, cost)| cost))
+        let cost = if is_easy {
+            search.cost() + 4.0 * search.effort
+        } else {
+            self.parts(goal, evidence, &search, watch)?.map_or(f64::INFINITY, |(_, cost)| cost)
+        };
+        let bytes = size_of_val(&pattern[..]) + 100;
+        self.plans.easy_costs.put(pattern, cost, bytes);
+        Ok(cost)
     }
 
     pub(super) fn task(&self, goal: Goal, relevant: &Relevant, evidence: &Evidence) -> Task {
@@ -227,7 +235,10 @@ impl Network {
             return Ok(Approach::Absorbing);
         }
         let soft: Vec<usize> = evidence.likelihoods.iter().map(|it| it.0).collect();
-        Ok(Approach::AnyValues(Arc::new(compile(&mut search, &self.model, &soft, limits, watch)?)))
+        let mut program = compile(&mut search, &self.model, &soft, limits, watch)?;
+        let may_repeat = soft.is_empty() && !matches!(goal, Goal::Explain(_) | Goal::Sample);
+        let last_run = may_repeat.then(|| LastRun::for_program(&mut program, limits.memory));
+        Ok(Approach::AnyValues(Arc::new(program), last_run.flatten().map(Arc::new)))
     }
 
     fn absorb(
@@ -249,7 +260,7 @@ impl Network {
                 program
             }
         };
-        Ok(Whole { program, reduction: Some(reduction) })
+        Ok(Whole { program, reduction: Some(reduction), last_run: None })
     }
 
     /// With little evidence, each childless target needs only a small part of a Bayesian network.
@@ -321,7 +332,7 @@ fn compile(
         if search.cost() < 1e9 * limits.seconds {
             search.improve(1.0, MOST_PLANNING, watch)?;
         }
-        let (_, graph) = search.fitted(limits.memory, watch)?;
+        let (_, graph) = search.fitted(search.task.room_within(limits.memory), watch)?;
         Ok(Program::new(graph, model, likelihoods, &search.task.wanted))
     })
 }

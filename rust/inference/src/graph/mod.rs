@@ -30,6 +30,13 @@ pub struct Table {
     pub varies: bool,
 }
 
+impl Table {
+    #[inline]
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.start..self.start + self.len
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Operator {
     pub inputs: [usize; 2],
@@ -132,6 +139,10 @@ impl Graph {
         self.first_backward = self.operators.partition_point(|operator| stage(operator) < 2);
         arena::lay_out(&mut self, keep);
         self
+    }
+
+    pub(crate) fn keep_everything(&mut self) {
+        arena::lay_out(self, Keep::Everything);
     }
 
     /// Returns the table of each node.

@@ -1,14 +1,12 @@
 //! The values of a program's tables, and the steps that compute them.
 
-use std::ops::Range as Span;
-
 use forehedge_runtime::Result;
 use forehedge_runtime::simd::{self, dispatch};
 
-use super::Table;
 use super::arena::Arena;
 use super::program::{Program, View};
 use super::scale::{Scale, contract_widely};
+use super::{Graph, Operator, Table};
 use crate::model::Model;
 use crate::number::{Range, Wide};
 use crate::plan::task::Source;
@@ -33,12 +31,8 @@ pub struct Run {
     /// Operators before this one are done.
     next: usize,
     row_starts: Vec<u32>,
-}
-
-impl Table {
-    pub fn span(&self) -> Span<usize> {
-        self.start..self.start + self.len
-    }
+    /// Until it has, the scales follow from the network alone, whatever states are given.
+    pub has_rescaled: bool,
 }
 
 impl Run {
@@ -49,6 +43,7 @@ impl Run {
             scales: vec![Scale::default(); graph.tables.len()],
             next: 0,
             row_starts: vec![0; graph.rows()],
+            has_rescaled: false,
         })
     }
 
@@ -80,6 +75,7 @@ impl Run {
         }
     }
 
+    #[inline(always)]
     fn load_leaf(&mut self, table: &Table, source: Source, view: &View, inputs: Inputs) -> Range {
         let (entries, rows) = (&mut self.arena[table.span()], self.row_starts.len());
         let (values, range) = match source {
@@ -124,6 +120,34 @@ impl Run {
         range
     }
 
+    /// Turns a finished run for the `earlier` states into one for these `inputs`. It must have kept
+    /// all its tables, and rescaled none.
+    pub fn update(
+        &mut self,
+        program: &Program,
+        inputs: Inputs,
+        earlier: &[u32],
+        watch: &Watch,
+    ) -> Result<()> {
+        debug_assert!(!self.has_rescaled && self.next == program.kernels.len());
+        let graph = &program.graph;
+        let mut has_changed = vec![false; graph.tables.len()];
+        for (source, view) in &program.loads {
+            if view.start(inputs.states, 1, 0) != view.start(earlier, 1, 0) {
+                self.load_leaf(&graph.tables[view.table], *source, view, inputs);
+                has_changed[view.table] = true;
+            }
+        }
+        for (operator, kernel) in graph.operators.iter().zip(&program.kernels) {
+            if has_changed[operator.inputs[0]] | has_changed[operator.inputs[1]] {
+                let [first, second, out] = self.arena.tables_of(graph, operator);
+                kernel.run([first, second], out, watch)?;
+                has_changed[operator.output] = true;
+            }
+        }
+        Ok(())
+    }
+
     /// The number of operators that are done.
     pub fn position(&self) -> usize {
         self.next
@@ -155,39 +179,56 @@ impl Run {
     }
 
     /// The scale of an operator's result, unless its range is too wide for the kernel.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scale_for(&mut self, program: &Program, index: usize) -> Option<Scale> {
-        let operator = &program.graph.operators[index];
-        let [left, right] = operator.inputs;
-        let terms = program.kernels[index].terms;
-        self.scales[left].of_sums(&self.scales[right], terms).or_else(|| {
-            for input in operator.inputs {
-                self.scales[input].center(&mut self.arena[program.graph.tables[input].span()]);
-            }
+        let ([left, right], terms) =
+            (program.graph.operators[index].inputs, program.kernels[index].terms);
+        self.scales[left]
+            .of_sums(&self.scales[right], terms)
+            .or_else(|| self.scale_after_centering(program, [left, right], terms))
+    }
+
+    /// Often the smaller input is enough, which spares two passes over the larger.
+    #[cold]
+    fn scale_after_centering(
+        &mut self,
+        program: &Program,
+        inputs @ [left, right]: [usize; 2],
+        terms: usize,
+    ) -> Option<Scale> {
+        self.has_rescaled = true;
+        let tables = &program.graph.tables;
+        let order = if tables[left].len <= tables[right].len { inputs } else { [right, left] };
+        order.into_iter().find_map(|input| {
+            self.scales[input].center(&mut self.arena[tables[input].span()]);
             self.scales[left].of_sums(&self.scales[right], terms)
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(&mut self, program: &Program, index: usize, watch: &Watch) -> Result<()> {
-        let (graph, scale) = (&program.graph, self.scale_for(program, index));
-        let operator = &graph.operators[index];
-        let [left, right] = operator.inputs;
-        let spans = [left, right, operator.output].map(|table| graph.tables[table].span());
-        let [first, second, out] = self.arena.get_disjoint_mut(spans).expect("laid out apart");
-        self.scales[operator.output] = if let Some(scale) = scale {
-            program.kernels[index].run([first, second], out, watch)?;
-            scale
-        } else {
-            let mut join = Vec::new();
-            graph.join(operator, &mut join);
-            let inputs = [(&*first, self.scales[left]), (&*second, self.scales[right])];
-            contract_widely(join.iter().map(|it| it.1), inputs, out, operator.maximize, watch)?
+        let operator = &program.graph.operators[index];
+        let Some(scale) = self.scale_for(program, index) else {
+            return self.apply_widely(&program.graph, operator, watch);
         };
+        self.scales[operator.output] = scale;
+        let [first, second, out] = self.arena.tables_of(&program.graph, operator);
+        program.kernels[index].run([first, second], out, watch)
+    }
+
+    #[cold]
+    fn apply_widely(&mut self, graph: &Graph, operator: &Operator, watch: &Watch) -> Result<()> {
+        let ([left, right], mut join) = (operator.inputs, Vec::new());
+        graph.join(operator, &mut join);
+        let [first, second, out] = self.arena.tables_of(graph, operator);
+        let inputs = [(&*first, self.scales[left]), (&*second, self.scales[right])];
+        self.scales[operator.output] =
+            contract_widely(join.iter().map(|it| it.1), inputs, out, operator.maximize, watch)?;
         Ok(())
     }
 
-    /// One row of a table: its entries, with the distance between them.
+    /// The entries of a table for one row of a batch.
+    #[inline(always)]
     fn row_of<'a>(
         &'a self,
         program: &Program,

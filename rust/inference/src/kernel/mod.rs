@@ -23,7 +23,7 @@ const TASK_ROWS: usize = 1 << 16;
 const MAX_TASKS: usize = 64;
 
 /// A variable of the join, with its stride in each table. Zero means that the table lacks it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Axis {
     pub size: usize,
     pub strides: [usize; 3],
@@ -125,14 +125,22 @@ impl Kernel {
         Self { tile, loops, sharing, extents, rows, terms }
     }
 
+    /// Whether threads can share its work.
+    pub fn is_shared(&self) -> bool {
+        !matches!(self.sharing, Sharing::Alone)
+    }
+
     /// Overwrites every entry of `out` that the axes reach.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, inputs: [&[f64]; 2], out: &mut [f64], watch: &Watch) -> Result<()> {
         let lengths = [inputs[LEFT].len(), inputs[RIGHT].len(), out.len()];
         assert!((0..3).all(|table| self.extents[table] <= lengths[table]));
         if self.loops.is_empty() && self.tile.is_direct() {
             // SAFETY: the tile stays within the extents, which were just checked.
-            unsafe { self.tile.run_direct(inputs.map(<[f64]>::as_ptr), out.as_mut_ptr()) };
+            unsafe {
+                self.tile
+                    .run_direct([inputs[LEFT].as_ptr(), inputs[RIGHT].as_ptr()], out.as_mut_ptr())
+            };
             return Ok(());
         }
         self.run_in_tasks(inputs, out, watch)

@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::cell::RefCell;
 
-use forehedge_runtime::simd::{self, LANES, Simd, SimdBase, SimdFloat, dispatch, f64x8};
+use forehedge_runtime::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, dispatch, f64x8};
 
 /// The most rows of each input whose sums are kept in registers together.
 pub const SIDE: usize = 4;
@@ -53,7 +53,7 @@ struct Place {
     overwrite: bool,
 }
 
-/// Whether sixteen vectors of sums fit in registers. Blocks of any shape give the same results.
+/// Whether sixteen vectors of sums fit in registers.
 const fn has_many_registers<S: Simd>() -> bool {
     size_of::<S::f64s>() == size_of::<[f64; LANES]>()
 }
@@ -95,7 +95,7 @@ impl Tile {
         if self.maximize { a.max(b) } else { a + b }
     }
 
-    #[inline]
+    #[inline(always)]
     pub unsafe fn run_direct(&self, inputs: [*const f64; 2], out: *mut f64) {
         debug_assert!(self.is_direct());
         // SAFETY: passed on from the caller.
@@ -156,28 +156,39 @@ impl Tile {
     #[inline(always)]
     unsafe fn scalars(
         &self,
-        [first, second]: [*const f64; 2],
+        from: [*const f64; 2],
         out: *mut f64,
         overwrite: bool,
         combine: impl Fn(f64, f64) -> f64,
     ) {
+        let at = Place { from, out, overwrite };
+        // Most variables have few states, and a loop of unknown length costs more than its body.
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self.terms[..] {
+                [a] => self.scalar_rows(at, &[a], combine),
+                [a, b] => self.scalar_rows(at, &[a, b], combine),
+                [a, b, c] => self.scalar_rows(at, &[a, b, c], combine),
+                [a, b, c, d] => self.scalar_rows(at, &[a, b, c, d], combine),
+                _ => self.scalar_rows(at, &self.terms, combine),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn scalar_rows(&self, at: Place, terms: &[[u32; 2]], combine: impl Fn(f64, f64) -> f64) {
         for row in &self.rows {
             // SAFETY: passed on from the caller.
             unsafe {
-                let (first, second) = (first.add(row[0] as usize), second.add(row[1] as usize));
-                let out = out.add(row[2] as usize);
+                let (first, second) =
+                    (at.from[0].add(row[0] as usize), at.from[1].add(row[1] as usize));
+                let out = at.out.add(row[2] as usize);
                 let product = |[a, b]: [u32; 2]| *first.add(a as usize) * *second.add(b as usize);
-                // Most variables have few states, and then a loop costs more than its body.
-                let sum = match self.terms[..] {
-                    [a] => product(a),
-                    [a, b] => combine(product(a), product(b)),
-                    [a, b, c] => combine(combine(product(a), product(b)), product(c)),
-                    [a, b, c, d] => {
-                        combine(combine(product(a), product(b)), combine(product(c), product(d)))
-                    }
-                    _ => self.terms.iter().copied().map(product).fold(0.0, &combine),
-                };
-                *out = if overwrite { sum } else { combine(*out, sum) };
+                let mut sum = product(terms[0]);
+                for &term in &terms[1..] {
+                    sum = combine(sum, product(term));
+                }
+                *out = if at.overwrite { sum } else { combine(*out, sum) };
             }
         }
     }
@@ -247,12 +258,21 @@ impl Tile {
         // SAFETY: passed on from the caller.
         unsafe {
             let out = |m: usize, n: usize| at.out.add((firsts[m][1] + seconds[n][1]) as usize);
+            let firsts: [_; M] = from_fn(|m| at.from[0].add(firsts[m][0] as usize));
+            let seconds: [_; N] = from_fn(|n| at.from[1].add(seconds[n][0] as usize));
+            // A single total would wait for each of its own additions.
+            if M * N > 1 && !REPEATED && matches!(self.writing, Writing::Total) {
+                let totals = self.totals(simd, firsts, seconds);
+                for (row, total) in totals.as_flattened().iter().enumerate() {
+                    let (out, total) = (out(row / N, row % N), total.reduce_sum());
+                    *out = if at.overwrite { total } else { *out + total };
+                }
+                return;
+            }
             let buffer = sums.as_mut_ptr();
             let place =
                 |m, n| if in_place { out(m, n) } else { buffer.add((m * N + n) * self.lanes) };
             let to: [[*mut f64; N]; M] = from_fn(|m| from_fn(|n| place(m, n)));
-            let firsts = firsts.map(|[offset, _]| at.from[0].add(offset as usize));
-            let seconds = seconds.map(|[offset, _]| at.from[1].add(offset as usize));
             let mut lane = 0;
             // The last vectors overlap the ones before, and store the same values again.
             while most_vectors >= 4 && lane + 3 * LANES < self.lanes && self.lanes >= 4 * LANES {
@@ -275,6 +295,35 @@ impl Tile {
                 self.write::<MAX>(sums, out(row / N, row % N), at.overwrite);
             }
         }
+    }
+
+    /// For each of `M` × `N` rows, a vector that adds up to the sum over all terms and lanes.
+    #[inline(always)]
+    unsafe fn totals<S: Simd, const M: usize, const N: usize>(
+        &self,
+        simd: S,
+        firsts: [*const f64; M],
+        seconds: [*const f64; N],
+    ) -> [[f64x8<S>; N]; M] {
+        let mut totals = [[f64x8::splat(simd, 0.0); N]; M];
+        for lane in (0..self.lanes).step_by(LANES) {
+            // The last vector overlaps the one before, whose lanes must not count twice.
+            let start = lane.min(self.lanes - LANES);
+            let is_new = f64x8::from_fn(simd, |at| at as f64).simd_ge((lane - start) as f64);
+            for &[a, b] in &self.terms {
+                for n in 0..N {
+                    // SAFETY: passed on from the caller; these lanes are all within the tile.
+                    let y = unsafe { load(simd, seconds[n].add(b as usize + start)) };
+                    let y = is_new.select(y, f64x8::splat(simd, 0.0));
+                    for m in 0..M {
+                        // SAFETY: as above.
+                        let x = unsafe { load(simd, firsts[m].add(a as usize + start)) };
+                        totals[m][n] = x.mul_add(y, totals[m][n]);
+                    }
+                }
+            }
+        }
+        totals
     }
 
     /// Stores `V` vectors of sums for each of `M` × `N` rows, from `lane` on.
@@ -304,16 +353,10 @@ impl Tile {
                     for n in 0..N {
                         let y = match REPEATED {
                             true => f64x8::splat(simd, *seconds[n].add(b as usize)),
-                            false => f64x8::load_array_ref(
-                                simd,
-                                &*seconds[n].add(b as usize + at).cast(),
-                            ),
+                            false => load(simd, seconds[n].add(b as usize + at)),
                         };
                         for m in 0..M {
-                            let x = f64x8::load_array_ref(
-                                simd,
-                                &*firsts[m].add(a as usize + at).cast(),
-                            );
+                            let x = load(simd, firsts[m].add(a as usize + at));
                             let sum = &mut sums[m][n][v];
                             *sum = if MAX { sum.max(x * y) } else { x.mul_add(y, *sum) };
                         }
@@ -371,6 +414,13 @@ impl Tile {
             }
         }
     }
+}
+
+/// Safety: [`LANES`] entries must be readable at `from`.
+#[inline(always)]
+unsafe fn load<S: Simd>(simd: S, from: *const f64) -> f64x8<S> {
+    // SAFETY: passed on from the caller; an array is aligned as its entries are.
+    f64x8::load_array_ref(simd, unsafe { &*from.cast() })
 }
 
 impl Packing {

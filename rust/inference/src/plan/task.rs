@@ -1,6 +1,11 @@
 //! What a plan must compute, as shapes without values.
 
-use crate::model::Model;
+use crate::model::{Model, entries};
+
+/// For each table of the network: the trees of the search, and the operators of the program.
+pub const PLAN_BYTES: usize = 4000;
+/// For each of their entries: its copy in the arena, and the offset that it is loaded from.
+pub const LEAF_BYTES: usize = 12;
 
 /// Where a table that enters the graph gets its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +95,16 @@ impl Task {
             }
         }
         self
+    }
+
+    /// The bytes that `limit` leaves for the results of operators, after the plan and two copies
+    /// of the terms. Slicing cannot shrink those, so below their size it would only waste time.
+    pub fn room_within(&self, limit: usize) -> usize {
+        let of_term = |term: &Term| {
+            PLAN_BYTES + (LEAF_BYTES + size_of::<f64>()) * entries(&term.scope, &self.sizes)
+        };
+        let fixed: usize = self.terms.iter().map(of_term).sum();
+        limit.saturating_sub(fixed).max(fixed.min(limit))
     }
 
     pub fn is_maximized(&self, variable: usize) -> bool {
