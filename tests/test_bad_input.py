@@ -2,17 +2,21 @@
 
 import inspect
 import math
+import re
 import signal
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from matplotlib import pyplot
 
 import forehedge as fh
 from public_calls import CASES, SMALL
@@ -88,6 +92,62 @@ def test_only_our_errors_come_out(name, tmp_path, monkeypatch):
         use = make(SMALL)
         with interrupted_after(1), suppress(fh.Error):
             use(**{argument: value})
+
+    spoil()
+
+
+MANUAL = " ".join(page.read_text() for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+DOCUMENTED = set(re.findall(r"[.`]([a-z]\w+)[(`]", MANUAL))
+# The library calls these itself, with its own objects. A process hands states to the user's code.
+HOOKS = re.compile(
+    r"(?<!Report)\.replay|\.run$|adp\..*\.(sample|split|learn|best|futures|rows)$|processes.*decide"
+)
+
+
+def documented_methods():
+    """Each that takes arguments, once, with a way to make an object that has it."""
+    found = {}
+    for case in CASES.values():
+        if "path" in case.make(SMALL).arguments:
+            continue
+        make = partial(lambda use: use.function(**use.arguments), case.make(SMALL))
+        for name, method in inspect.getmembers(type(make()), inspect.isfunction):
+            title = f"{method.__module__}.{method.__qualname__}"
+            is_ours = (
+                title.startswith("forehedge") and name in DOCUMENTED and not HOOKS.search(title)
+            )
+            if is_ours and len(inspect.signature(method).parameters) > 1:
+                found.setdefault(title, (case, name))
+    return found
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.usefixtures("memory_cap")
+def test_only_our_errors_come_out_of_the_methods_of_results(subtests, tmp_path, monkeypatch):
+    matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
+    methods = documented_methods()
+    assert "forehedge.simulation.report.Report.plot" in methods
+    for title, (case, name) in methods.items():
+        use = case.make(SMALL)
+        with subtests.test(title):
+            spoil_method(getattr(use.function(**use.arguments), name))
+
+
+def spoil_method(method):
+    named = [
+        each
+        for each in inspect.signature(method).parameters.values()
+        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    ]
+    required = {each.name: SPOILED for each in named if each.default is each.empty}
+
+    @settings(max_examples=6 + 3 * len(named))
+    @given(st.fixed_dictionaries(required), st.sampled_from(named), SPOILED)
+    def spoil(arguments, parameter, value):
+        with interrupted_after(1), suppress(fh.Error):
+            method(**arguments | {parameter.name: value})
+        pyplot.close("all")
 
     spoil()
 

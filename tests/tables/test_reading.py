@@ -203,3 +203,8 @@ def test_one_number_for_each_label(tmp_path, content, expected):
 
 def test_written_text_cannot_become_a_formula():
     assert csv_text([["=1+1", "@x", "-5", -5, "ann"]]) == "'=1+1,'@x,-5,-5,ann\r\n"
+
+
+def test_an_accent_far_down_a_plain_file_is_not_garbled(read):
+    rows = "".join(f"FALSE NORMAL HIGH {number},1,2\n" for number in range(9000))
+    assert read(f"job,ann,bo\n{rows}Zoë,3,4\n")[1][-1] == "Zoë"

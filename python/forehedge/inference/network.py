@@ -366,6 +366,8 @@ class Network:
         from forehedge.inference.picture import draw
 
         shown = self._names.several(self.variables if variables is None else variables)
+        if not isinstance(posterior, Posterior | None):
+            raise InputError(f"posterior must be the result of a query, not {posterior!r:.40}")
         return draw(self, shown, posterior)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from forehedge._core import inference as core
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
-from forehedge.extras import optional
+from forehedge.extras import data_frame
 from forehedge.inference.names import Names
 from forehedge.inference.results import SHOWN_ROWS, rows_left_out
 
@@ -122,11 +122,11 @@ class Posterior(Displayed, Mapping[Any, dict[Any, float]]):
             for state, probability in self[name].items():
                 yield name, state, probability, *bounds[state]
 
-    def to_frame(self) -> Any:
-        """The records as a pandas frame."""
-        pandas = optional("pandas", "to_frame")
-        columns = ["variable", "state", "probability", "low", "high"]
-        return pandas.DataFrame(self.records(), columns=columns)
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The records as a pandas or polars data frame."""
+        records, names = list(self.records()), ("variable", "state", "probability", "low", "high")
+        columns = {name: [record[at] for record in records] for at, name in enumerate(names)}
+        return data_frame(columns, library)
 
     def display(self, most_rows: int | None = SHOWN_ROWS) -> Display:
         columns = ["variable", "state", "probability", "at least", "at most"][

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from forehedge.arguments import flag, one_of
 from forehedge.display import Display, Displayed
 from forehedge.errors import InputError
 from forehedge.extras import data_frame
@@ -72,7 +73,9 @@ class Sweep(Displayed):
         and else the one for any prediction. `per_trial` draws the mean of each trial's own ratio,
         which has no interval, in place of the ratio of the means.
         """
-        return plot_ratios(self, x or next(iter(self.points[0])), guarantees, per_trial, ax)
+        x = next(iter(self.points[0])) if x is None else one_of("x", x, [*self.points[0], "error"])
+        switches = flag("guarantees", guarantees), flag("per_trial", per_trial)
+        return plot_ratios(self, x, *switches, ax)
 
     def plot_frontier(self, ax: Axes | None = None) -> Axes:
         """Draw each policy's consistency against its robustness, and join the unbeaten points."""

@@ -50,12 +50,12 @@ class Source:
     def _read_text(self, file: "io.BufferedReader[Any]") -> Iterator[bool]:
         import chardet
 
-        known = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+        known = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
         encoding = chardet.detect(file.peek(), include_encodings=known)["encoding"]
         if encoding is None:
             raise InputError("it is not a CSV file or a workbook")
         splitter = None
-        with io.TextIOWrapper(file, encoding) as text:
+        with io.TextIOWrapper(file, "utf-8" if encoding == "ascii" else encoding) as text:
             while lines := text.read(_PIECE) + text.readline():
                 if "\0" in lines:
                     raise InputError("it holds NUL characters, so it is damaged or not a CSV file")
