@@ -187,6 +187,7 @@ def _aligned(limits: Matrix, costs: Matrix) -> Any:
         places, entries = np.array(listed.coords), listed.data
     for side, (given, known, noun) in enumerate(sides):
         if given is not None and known is not None:
+            # Refuses a repeated label, whose limits would otherwise be added up.
             Labels(given, noun)
             places[side] = np.take(Labels(known, noun).positions(given), places[side])
         elif limits.values.shape[side] != costs.values.shape[side]:
